@@ -1,0 +1,3 @@
+from radiopose.cli import main
+
+main()

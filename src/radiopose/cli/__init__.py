@@ -1,0 +1,34 @@
+"""The command line. Commands are thin, and import what they need only when they run."""
+
+import logging
+import signal
+import sys
+
+import typer
+
+from radiopose.cli import files, models, radar, sensors, serve, simulate
+from radiopose.core.errors import RadioposeError
+
+app = typer.Typer(
+    help="Human pose from radio alone: WiFi channel state information or radar.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in (simulate, models, files, radar, sensors, serve):
+    app.add_typer(group.app)
+
+
+def main() -> None:
+    log = logging.getLogger("radiopose")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
+    try:
+        app(prog_name="radiopose")
+    except RadioposeError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}")

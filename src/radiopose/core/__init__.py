@@ -1,0 +1,1 @@
+"""What things are: captures, recordings, labels, poses, links and skeletons."""

@@ -1,0 +1,1 @@
+"""Pure array code: framing, clock matching and FMCW."""

@@ -1,0 +1,1 @@
+"""How things are stored: captures, labels, data sets, wire formats and the log."""

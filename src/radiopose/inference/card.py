@@ -1,0 +1,73 @@
+"""A model's description of itself: `model.json` in its folder."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, PositiveFloat
+
+VERSION = 1
+CARD, GRAPH, WEIGHTS = "model.json", "model.onnx", "weights.safetensors"
+
+
+class Radio(BaseModel):
+    """What the model listens to, with axes in the order that `Estimator.step` takes."""
+
+    kind: Literal["csi", "points"]
+    rate: PositiveFloat
+    links: tuple[str, ...] = ()
+    subcarriers: tuple[int, ...] = ()
+    phase: bool = False  # complex CSI, rather than amplitude alone
+    rssi: bool = False
+    coherent: bool = False
+
+
+class Body(BaseModel):
+    """What the model answers. A model of activities alone has no joints."""
+
+    joints: tuple[str, ...] = ()
+    axes: Literal[2, 3] = 2
+    unit: Literal["px", "m"] = "px"
+    up: str | None = None
+    image_size: tuple[int, int] | None = None
+    activities: tuple[str, ...] = ()
+    knows_empty: bool = False  # it was taught an empty room
+    knows_floor: bool = False  # it was taught poses on the floor
+
+
+class Take(BaseModel):
+    """A recording that shaped the model."""
+
+    name: str
+    role: Literal["train", "validate"]
+    frames: int
+    subject: str | None = None
+    group: str | None = None
+    fingerprints: tuple[str, ...] = ()  # see evaluation.splits.fingerprints
+
+
+class Baselines(BaseModel):
+    """Trivial answers from the training labels, each (joints, axes)."""
+
+    mean_pose: list[list[float]] = []
+    activity_poses: dict[str, list[list[float]]] = {}  # the median pose of each activity
+
+
+class Card(BaseModel):
+    version: int = VERSION
+    method: str
+    settings: dict[str, Any]
+    radio: Radio
+    body: Body
+    synthetic: bool  # some of the training data was simulated
+    trained_on: list[Take]
+    held_out: list[str] = []  # subjects and groups kept from training
+    baselines: Baselines = Baselines()
+    validation: dict[str, float] = {}
+    weights: int = 0
+    history_seconds: float = 0.0  # how far back an answer looks
+    training_seconds: float = 0.0
+    curves: dict[str, list[float]] = {}  # loss terms and validation error, by epoch
+
+    @classmethod
+    def load(cls, folder: Path) -> "Card":
+        return cls.model_validate_json((folder / CARD).read_bytes())
