@@ -1,0 +1,1 @@
+"""One module for each area, with a `run()` that returns its rows."""
