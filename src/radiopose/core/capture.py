@@ -37,3 +37,4 @@ class Capture:
     skipped: dict[str, int] = field(default_factory=dict)  # records by cause
     clock: str = "boot"  # "unix", "local" (wall time of an unknown zone), "boot" or "none"
     synthetic: bool = False
+    rate: float | None = None  # frames per second, where the source states it
