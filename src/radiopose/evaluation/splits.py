@@ -1,0 +1,256 @@
+"""Choosing what to train on, what to validate on and what to hold out, from a few facts about each take."""
+
+import logging
+import random
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from radiopose.core.errors import RadioposeError, listed
+from radiopose.core.recording import Recording
+from radiopose.core.source import Source, Split
+from radiopose.evaluation.content import fingerprints
+from radiopose.inference.card import Take
+
+VALIDATION_SHARE = 0.1  # of the recordings
+STRETCH_SHARE = 0.15  # of each recording's labelled frames, when there are too few recordings
+GAP_SECONDS = 2.0
+_FEWEST_RECORDINGS = 5
+_FRAME_SHARES = 0.02, 0.3  # whole recordings serve only if their share of the frames lies between these
+_KEYS = ("subject", "group")
+
+Lesson = Literal["joints", "empty", "activity"]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Facts:
+    """All that a split needs to know of a recording."""
+
+    name: str
+    frames: int
+    rate: float
+    teaches: Lesson | None
+    stretch: int  # the frame at which the last STRETCH_SHARE of what it teaches begins
+    subject: str | None = None
+    group: str | None = None
+    activity: str | None = None
+    has_empty: bool = False
+    split: Split | None = None
+    fingerprints: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, source: Source, recording: Recording) -> "Facts":
+        labelled, empty = np.flatnonzero(recording.labelled), recording.empty
+        teaches: Lesson | None = (
+            "joints"
+            if len(labelled)
+            else "activity"
+            if recording.activity and not empty.all()
+            else "empty"
+            if empty.any()
+            else None
+        )
+        useful = labelled if len(labelled) else range(len(recording))
+        return cls(
+            name=source.name,
+            frames=len(recording),
+            rate=recording.rate,
+            teaches=teaches,
+            stretch=int(useful[int(len(useful) * (1 - STRETCH_SHARE))]),
+            subject=recording.subject,
+            group=recording.group,
+            activity=recording.activity,
+            has_empty=bool(empty.any()),
+            split=source.split,
+            fingerprints=fingerprints(recording),
+        )
+
+
+class Part(NamedTuple):
+    """Frames `first` to `stop` of the recording at `index`."""
+
+    index: int  # type: ignore[assignment]
+    first: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    train: list[Part]
+    validate: list[Part]
+    held_out: list[int]
+    held_out_names: list[str]  # such as "subject=p3"
+
+    def takes(self, facts: Sequence[Facts]) -> list[Take]:
+        """For the model's card."""
+        roles: dict[Literal["train", "validate"], list[Part]] = {
+            "train": self.train,
+            "validate": self.validate,
+        }
+        return [
+            Take(
+                name=facts[index].name,
+                role=role,
+                frames=stop - first,
+                subject=facts[index].subject,
+                group=facts[index].group,
+                fingerprints=facts[index].fingerprints,
+            )
+            for role, parts in roles.items()
+            for index, first, stop in parts
+        ]
+
+
+def plan_split(facts: Sequence[Facts], hold_out: str | Iterable[str] = (), seed: int = 0) -> Plan:
+    """Recordings that share content stay on one side, and an official test set is on neither."""
+    names = _hold_out_names(facts, hold_out)
+    held_out = [index for index, fact in enumerate(facts) if is_held_out(fact, names)]
+    barred = {*held_out, *(index for index, fact in enumerate(facts) if fact.split == "test")}
+    families = [family for family in _families(facts) if barred.isdisjoint(family)]
+    if copies := len(facts) - len(barred) - sum(map(len, families)):
+        log.warning("Left out %d recordings that repeat held-out or test recordings.", copies)
+    if not families:
+        raise RadioposeError(
+            f"Holding out {listed(names)} leaves nothing to train on. Hold out less, or add recordings."
+            if names
+            else "All of the data is an official test set. Add the training set, or pass --split none."
+        )
+    chosen = _official_validation(facts, families) or _whole_validation(facts, families, seed)
+    if chosen:
+        aside = {index for family in chosen for index in family}
+        parts = [Part(index, 0, facts[index].frames) for family in families for index in family]
+        train, validate = [p for p in parts if p.index not in aside], [p for p in parts if p.index in aside]
+    else:
+        train, validate = _stretch_validation(facts, families)
+    return Plan(sorted(train), sorted(validate), held_out, names)
+
+
+def is_held_out(take: Facts | Recording, names: Iterable[str]) -> bool:
+    return not {f"{key}={getattr(take, key)}" for key in _KEYS}.isdisjoint(names)
+
+
+def _hold_out_names(facts: Sequence[Facts], hold_out: str | Iterable[str]) -> list[str]:
+    """`p3`, `subject=p3` and `group=day2,day3`, each as `key=name`."""
+    known = {key: sorted({name for fact in facts if (name := getattr(fact, key))}) for key in _KEYS}
+    names = []
+    for text in [hold_out] if isinstance(hold_out, str) else hold_out:
+        keys: Sequence[str] = _KEYS
+        for word in filter(None, map(str.strip, str(text).split(","))):
+            key, equals, name = map(str.strip, word.partition("="))
+            if equals and key.lower() in _KEYS:
+                keys, word = [key.lower()], name
+            names.append(_match(word, keys, known))
+    return list(dict.fromkeys(names))
+
+
+def _match(word: str, keys: Sequence[str], known: dict[str, list[str]]) -> str:
+    exact = [f"{key}={word}" for key in keys if word in known[key]]
+    # `subject3` is what MARS calls the folder of subject 3.
+    found = exact or [
+        f"{key}={name}"
+        for key in keys
+        for name in known[key]
+        if word.casefold() in (name.casefold(), key + name.casefold())
+    ]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise RadioposeError(f"--hold-out {word} could mean {' or '.join(found)}. Write the one you mean.")
+    raise RadioposeError(
+        f"--hold-out: no {' or '.join(keys)} is called {word!r}. "
+        f"Subjects: {listed(known['subject'], 40)}. Groups: {listed(known['group'], 40)}."
+    )
+
+
+def _families(facts: Sequence[Facts]) -> list[list[int]]:
+    """The recordings, with those that share content together."""
+    leader = list(range(len(facts)))
+
+    def find(index: int) -> int:
+        while leader[index] != index:
+            leader[index] = leader[leader[index]]
+            index = leader[index]
+        return index
+
+    first_with: dict[str, int] = {}
+    for index, fact in enumerate(facts):
+        for fingerprint in fact.fingerprints:
+            leader[find(index)] = find(first_with.setdefault(fingerprint, index))
+    families: dict[int, list[int]] = {}
+    for index in range(len(facts)):
+        families.setdefault(find(index), []).append(index)
+    return list(families.values())
+
+
+def _official_validation(facts: Sequence[Facts], families: list[list[int]]) -> list[list[int]]:
+    """A subject who has no training recordings lends their validation recordings to training."""
+    taught = {
+        facts[index].subject for family in families for index in family if facts[index].split == "train"
+    }
+    return [
+        family
+        for family in families
+        if all(facts[index].split == "validate" and facts[index].subject in taught for index in family)
+    ]
+
+
+def _whole_validation(facts: Sequence[Facts], families: list[list[int]], seed: int) -> list[list[int]]:
+    """About a tenth of each kind of recording, or nothing if the main kind can spare none."""
+    chosen: list[list[int]] = []
+    left = Counter(lesson for family in families for lesson in _lessons(facts, family))
+    for kind in ("joints", "activity", "empty"):
+        pool = [family for family in families if facts[family[0]].teaches == kind]
+        random.Random(seed).shuffle(pool)
+        picked = _spread(facts, pool, left) if len(pool) >= _FEWEST_RECORDINGS else []
+        if pool and not picked and not chosen:
+            return []
+        chosen += picked
+    return chosen
+
+
+def _lessons(facts: Sequence[Facts], family: list[int]) -> set[tuple[str | None, str | None]]:
+    """What training must keep at least one take of."""
+    lessons: set[tuple[str | None, str | None]] = {(facts[i].teaches, facts[i].activity) for i in family}
+    return lessons | {("empty room", None) for index in family if facts[index].has_empty}
+
+
+def _spread(facts: Sequence[Facts], pool: list[list[int]], left: Counter) -> list[list[int]]:
+    """Pick in turn from the activity, subject and group that have given the fewest."""
+    sizes = [sum(facts[index].frames for index in family) for family in pool]
+    lessons = [_lessons(facts, family) for family in pool]
+    tags = [[(key, getattr(facts[family[0]], key)) for key in ("activity", *_KEYS)] for family in pool]
+    fewest, most = (share * sum(sizes) for share in _FRAME_SHARES)
+    given: Counter = Counter()
+    waiting, picked, frames = list(range(len(pool))), [], 0
+    for _ in range(max(round(VALIDATION_SHARE * len(pool)), 1)):
+        waiting = [n for n in waiting if frames + sizes[n] <= most and all(left[x] > 1 for x in lessons[n])]
+        if not waiting:
+            break
+        best = min(waiting, key=lambda n: [given[tag] for tag in tags[n]])
+        waiting.remove(best)
+        given.update(tags[best])
+        left.subtract(lessons[best])
+        picked.append(pool[best])
+        frames += sizes[best]
+    return picked if frames >= fewest else []
+
+
+def _stretch_validation(facts: Sequence[Facts], families: list[list[int]]) -> tuple[list[Part], list[Part]]:
+    """The end of each recording validates, after a gap that neither side sees."""
+    train, validate = [], []
+    for family in families:
+        longest = max(family, key=lambda index: facts[index].frames)
+        fact = facts[longest]
+        stop = fact.stretch - min(round(GAP_SECONDS * fact.rate), -(-fact.frames // 10))
+        if fact.teaches and stop > fact.stretch // 2:
+            train.append(Part(longest, 0, stop))
+            validate.append(Part(longest, fact.stretch, fact.frames))
+            shared = set(fact.fingerprints)
+            family = [i for i in family if i != longest and shared.isdisjoint(facts[i].fingerprints)]
+        train += [Part(index, 0, facts[index].frames) for index in family]
+    return train, validate

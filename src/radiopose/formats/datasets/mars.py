@@ -1,0 +1,152 @@
+"""MARS (An and Ogras, 2021): radar points with Kinect joints. One recording for each contiguous piece."""
+
+import csv
+import gzip
+from functools import cached_property, partial
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from radiopose.core.errors import RadioposeError
+from radiopose.core.files import read_text
+from radiopose.core.recording import Recording
+from radiopose.core.skeleton import SKELETONS
+from radiopose.core.source import Source, Split
+from radiopose.formats.datasets import Dataset
+
+RATE = 10.0
+SLOTS = 64
+MOVEMENTS = (
+    "left_upper_limb_extension",
+    "right_upper_limb_extension",
+    "both_upper_limb_extension",
+    "left_front_lunge",
+    "right_front_lunge",
+    "squat",
+    "left_side_lunge",
+    "right_side_lunge",
+    "left_limb_extension",
+    "right_limb_extension",
+)
+_MOVEMENTS_OF = {"4": (*MOVEMENTS[:8], MOVEMENTS[9])}  # subject 4 left one out
+_SKELETON = SKELETONS["mars19"]
+
+
+class _Piece(NamedTuple):
+    number: int
+    movement: str | None
+    first: int
+    stop: int
+    start: float | None = None
+
+
+class _Tables:
+    """One subject's radar and Kinect files of one split, parsed at most once."""
+
+    def __init__(self, folder: Path, split: str) -> None:
+        self.radar, self.kinect = (_table_path(folder, kind, split) for kind in ("radar", "kinect"))
+
+    @cached_property
+    def frames(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The radar's frame numbers, points (frames, slots, 5) and keypoints (frames, 19, 3)."""
+        rows, labels = _numbers(self.radar, 8), _numbers(self.kinect, 75)
+        begins = np.r_[True, rows[1:, 0] != rows[:-1, 0]]  # numbers repeat, so a frame is a run of one
+        firsts, frame = np.flatnonzero(begins), np.cumsum(begins) - 1
+        if len(firsts) != len(labels):
+            raise RadioposeError(
+                f"{self.radar} has {len(firsts):,} frames, but {self.kinect.name} has {len(labels):,} rows. "
+                "They pair one to one: copy both again."
+            )
+        slot = np.arange(len(rows)) - firsts[frame]
+        fits = slot < SLOTS  # as the authors do
+        points = np.full((len(firsts), SLOTS, 5), np.nan, np.float32)
+        points[frame[fits], slot[fits]] = rows[fits, 2:7]
+        keypoints = SKELETONS["kinect25"].convert(labels.reshape(-1, 3, 25).swapaxes(1, 2), _SKELETON)
+        return rows[firsts, 0], points, keypoints
+
+    def pieces(self, subject: str) -> list[_Piece]:
+        """The radar counts from 1 in each recording, so a piece ends where its count falls back."""
+        numbers = self.frames[0]
+        edges = [0, *(np.flatnonzero(np.diff(numbers) < 0) + 1).tolist(), len(numbers)]
+        movements = _MOVEMENTS_OF.get(subject, MOVEMENTS)
+        named = len(edges) - 1 == len(movements)
+        return [
+            _Piece(n + 1, movements[n] if named else None, first, stop)
+            for n, (first, stop) in enumerate(pairwise(edges))
+        ]
+
+    def load(self, piece: _Piece, subject: str, name: str) -> Recording:
+        _, points, keypoints = self.frames
+        if not 0 <= piece.first < piece.stop <= len(points):
+            raise RadioposeError(
+                f"{self.radar} has {len(points):,} frames, but index.csv lists frames {piece.first:,} to "
+                f"{piece.stop:,}. Copy both again, or remove index.csv."
+            )
+        return Recording(
+            rate=RATE,
+            points=points[piece.first : piece.stop].copy(),
+            keypoints=keypoints[piece.first : piece.stop],
+            joints=_SKELETON.joints,
+            unit="m",
+            up="+z",
+            start=piece.start,
+            subject=subject,
+            activity=piece.movement,
+            name=name,
+        )
+
+
+def _table_path(folder: Path, kind: str, split: str) -> Path:
+    plain = folder / f"{kind}_data_{split}.csv"
+    packed = plain.with_suffix(".csv.gz")
+    return packed if packed.exists() and not plain.exists() else plain
+
+
+def _numbers(path: Path, columns: int) -> np.ndarray:
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as file:
+        return np.loadtxt(file, np.float32, delimiter=",", skiprows=1, ndmin=2)
+
+
+def _read_index(path: Path) -> dict[tuple[str, str], list[_Piece]]:
+    pieces: dict[tuple[str, str], list[_Piece]] = {}
+    if path.exists():
+        for row in csv.DictReader(read_text(path, 1 << 20).splitlines()):
+            first = int(row["first_frame"])
+            piece = _Piece(
+                int(row["recording"]),
+                row["movement"],
+                first,
+                first + int(row["frames"]),
+                float(row["start_time"]),
+            )
+            pieces.setdefault((row["subject"], row["split"]), []).append(piece)
+    return pieces
+
+
+def _subject_folders(folder: Path) -> list[Path]:
+    """From the authors' repository, `synced_data`, one variant of it, or one subject."""
+    for above in ("", "woutlier/", "synced_data/woutlier/"):
+        if found := sorted(folder.glob(f"{above}subject*/timesplit")):
+            return [path.parent for path in found]
+    return [folder.resolve()] if (folder / "timesplit").is_dir() else []
+
+
+def _sources(folder: Path) -> list[Source]:
+    sources = []
+    homes = _subject_folders(folder)
+    index = _read_index(homes[0].parent / "index.csv")
+    for home in homes:
+        subject = home.name.removeprefix("subject")
+        for split in get_args(Split):
+            tables = _Tables(home / "timesplit", split)
+            if not (tables.radar.exists() or tables.kinect.exists()):
+                continue
+            for piece in index.get((subject, split)) or tables.pieces(subject):
+                name = f"{split}/{home.name}_{piece.number:02}"
+                sources.append(Source(name, partial(tables.load, piece, subject, name), split))
+    return sources
+
+
+MARS = Dataset("MARS", lambda folder: bool(_subject_folders(folder)), _sources)
