@@ -1,0 +1,1 @@
+"""The sensor network: the site file, live input, configuration, recording and virtual nodes."""

@@ -1,0 +1,142 @@
+"""The site file: rooms, their nodes, and the network they share (see docs/nodes.md)."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, field_validator, model_validator
+
+from radiopose.core.errors import RadioposeError, listed
+from radiopose.core.files import StrPath
+from radiopose.formats.wire import MOST_NODES
+from radiopose.sensors.keys import Secrets, read_secrets
+from radiopose.sensors.tables import FilePath, Table, checked, read_toml
+
+VERSION = 1
+DEFAULT_UDP = "0.0.0.0:5005"
+
+
+def parse_mac(text: object) -> bytes:
+    """Six bytes, from any of the usual spellings."""
+    if isinstance(text, bytes):
+        text = text.hex()
+    if not isinstance(text, str) or not re.fullmatch(
+        "[0-9a-fA-F]{12}", digits := re.sub(r"[-:.\s]", "", text)
+    ):
+        raise RadioposeError('a MAC address is six bytes in quotes, such as "24:0a:c4:12:34:56"')
+    return bytes.fromhex(digits)
+
+
+def parse_address(text: str) -> tuple[str, int]:
+    host, _, port = text.strip().rpartition(":")
+    if not host or not re.fullmatch("[0-9]{1,5}", port) or int(port) > 65535:
+        raise RadioposeError(f"{text!r} is not an address. Write HOST:PORT, such as 127.0.0.1:5005.")
+    return host.strip("[]"), int(port)
+
+
+def _address(text: str) -> str:
+    parse_address(text)
+    return text
+
+
+def _name(text: str) -> str:
+    if not text.strip() or len(text) > 64 or not text.isprintable():
+        raise ValueError("a name is 1 to 64 printable characters")
+    return text
+
+
+def _node_name(text: str) -> str:
+    if "/" in text or ">" in text:
+        raise ValueError("a node's name cannot hold / or >, which separate the parts of a link's name")
+    return text
+
+
+Mac = Annotated[bytes, BeforeValidator(parse_mac), PlainSerializer(lambda mac: mac.hex(":"))]
+Name = Annotated[str, AfterValidator(_name)]
+NodeName = Annotated[Name, AfterValidator(_node_name)]
+Address = Annotated[str, AfterValidator(_address)]
+Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,63}$")]
+
+
+class Room(Table):
+    nodes: Mapping[NodeName, Mac] = {}
+    rate: int = Field(30, ge=1, le=100)  # rounds a second
+    model: FilePath | None = None
+    serial: Mapping[NodeName, str] = {}  # the ports of boards with stock firmware
+    baud: int = Field(921_600, gt=0)
+    # The monitor's subclass checks these.
+    zones: Any = None
+    rules: Any = None
+
+    @field_validator("nodes")
+    @classmethod
+    def _count(cls, nodes: Mapping[str, bytes]) -> Mapping[str, bytes]:
+        if len(nodes) == 1 or len(nodes) > MOST_NODES:
+            raise ValueError(f"a room has 2 to {MOST_NODES} nodes, and this one has {len(nodes)}")
+        return nodes
+
+
+class Network(Table):
+    """What `provision` tells the nodes."""
+
+    ssid: str | None = None
+    collector: Host | None = None  # this computer, as the nodes reach it
+
+
+class Mqtt(Table):
+    host: Host | None = None  # the site's own broker; with none, radiopose runs one
+    port: int | None = Field(None, ge=1, le=65535)
+    username: str | None = None
+    tls: bool = False
+    ca_file: FilePath | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _authority_means_tls(cls, values: Any) -> Any:
+        return {"tls": True, **values} if isinstance(values, dict) and values.get("ca_file") else values
+
+    @model_validator(mode="after")
+    def _needs_host(self) -> Self:
+        if not self.host and (self.tls or self.username):
+            raise ValueError("username, tls and ca_file are for the site's own broker: give its host too")
+        return self
+
+
+class Site(Table):
+    version: int = Field(VERSION, ge=1)
+    name: str = Field("site", pattern=r"^[A-Za-z0-9_-]{1,32}$")  # part of every MQTT topic
+    udp: Address = DEFAULT_UDP  # where the collector listens
+    secrets_file: FilePath | None = None
+    network: Network = Network()
+    mqtt: Mqtt = Mqtt()
+    rooms: Mapping[Name, Room] = Field({}, max_length=1000)
+    # The monitor's subclass checks these.
+    http: Any = None
+    rules: Any = None
+    webhook: Any = None
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        path = Path(path)
+        values = read_toml(path)
+        if isinstance(version := values.get("version"), int) and version > VERSION:
+            raise RadioposeError(f"{path} is of version {version}, newer than {VERSION}. Upgrade radiopose.")
+        return checked(cls, {"secrets_file": f"./{path.stem}.secrets.toml", **values}, path)
+
+    @model_validator(mode="after")
+    def _each_device_once(self) -> Self:
+        macs = [mac.hex(":") for room in self.rooms.values() for mac in room.nodes.values()]
+        ports = [port for room in self.rooms.values() for port in room.serial.values()]
+        if twice := [device for device, count in Counter(macs + ports).items() if count > 1]:
+            raise ValueError(f"{listed(twice)} is listed twice. A node or port belongs to one room")
+        return self
+
+    @property
+    def nodes(self) -> dict[bytes, tuple[str, str]]:
+        """The room and name of each MAC."""
+        return {mac: (room, name) for room in self.rooms for name, mac in self.rooms[room].nodes.items()}
+
+    def secrets(self) -> Secrets:
+        return read_secrets(self.secrets_file)
