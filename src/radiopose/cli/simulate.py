@@ -1,3 +1,22 @@
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 app = typer.Typer()
+
+
+@app.command()
+def simulate(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A new or empty folder.")],
+    room_file: Annotated[
+        Path | None, typer.Argument(metavar="[ROOM.toml]", help="By default, a switchgear room.")
+    ] = None,
+) -> None:
+    """Simulate labelled recordings of a room, for training and for testing."""
+    from radiopose.simulation import Room, write_set
+
+    write_set(Room.load(room_file) if room_file else Room(), output)
+    train, test = (len(list((output / part).iterdir())) for part in ("train", "test"))
+    typer.echo(f"Wrote {train} simulated takes to {output / 'train'} and {test} to {output / 'test'}.")
+    typer.echo(f"Next: radiopose train {output / 'train'} -o MODEL")
