@@ -1,5 +1,6 @@
 """The site's key and passwords, kept apart from the site file so that it can be shared."""
 
+import hmac
 import json
 import logging
 import os
@@ -53,6 +54,10 @@ def add_secrets(path: Path, **values: str) -> None:
     with atomic_file(path.resolve()) as draft:
         draft.touch(0o600)
         draft.write_text("".join(["# Keep this file private, and keep a copy.\n", *lines]), "utf-8")
+
+
+def derive(key: bytes, purpose: str) -> bytes:
+    return hmac.digest(key, f"radiopose {purpose}".encode(), "sha256")
 
 
 def ensure_key(path: Path) -> bytes:

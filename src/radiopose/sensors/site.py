@@ -30,10 +30,11 @@ def parse_mac(text: object) -> bytes:
 
 
 def parse_address(text: str) -> tuple[str, int]:
-    host, _, port = text.strip().rpartition(":")
-    if not host or not re.fullmatch("[0-9]{1,5}", port) or int(port) > 65535:
+    """`HOST:PORT`, with an IPv6 host in brackets."""
+    match = re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:.]+\]):([0-9]{1,5})", text.strip(), re.ASCII)
+    if not match or int(match[2]) > 65535:
         raise RadioposeError(f"{text!r} is not an address. Write HOST:PORT, such as 127.0.0.1:5005.")
-    return host.strip("[]"), int(port)
+    return match[1].strip("[]"), int(match[2])
 
 
 def _address(text: str) -> str:
@@ -140,3 +141,11 @@ class Site(Table):
 
     def secrets(self) -> Secrets:
         return read_secrets(self.secrets_file)
+
+    def require_key(self) -> bytes:
+        if key := self.secrets().site_key:
+            return key
+        raise RadioposeError(
+            f"There is no site key in {self.secrets_file or 'RADIOPOSE_KEY'}. Copy it from the computer that "
+            "provisioned the nodes, or begin with `radiopose sensors provision`."
+        )
