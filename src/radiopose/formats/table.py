@@ -4,7 +4,7 @@ import csv
 import gzip
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -44,7 +44,7 @@ class Table:
             raise RadioposeError(
                 f"{self.path}: no column called {listed(missing)}. Its header has {listed(self.names)}."
             )
-        return self._numbers([column for column in found.values() if column is not None])
+        return self.numbers([column for column in found.values() if column is not None])
 
     def joints(self, axes: str) -> tuple[tuple[str, ...], np.ndarray]:
         """Standard names and (rows, joints, axes), from columns such as `Head_x` in any order."""
@@ -54,19 +54,19 @@ class Table:
                 found.setdefault(standard_name(match[1]), {})[(match[2] or match[3]).lower()] = column
         if missing := [f"{joint} {axis}" for joint in found for axis in axes if axis not in found[joint]]:
             raise RadioposeError(f"{self.path}: no column for {listed(missing)}. Export every axis.")
-        values = self._numbers([columns[axis] for columns in found.values() for axis in axes])
+        values = self.numbers([columns[axis] for columns in found.values() for axis in axes])
         return tuple(found), values.reshape(len(values), len(found), len(axes))
 
     def texts(self, column: int) -> dict[int, str]:
         """A column's cells, by line number."""
         return {line: cells[column] for line, cells in _rows(self._lines, self._first, self._separator)}
 
-    def _numbers(self, columns: list[int]) -> np.ndarray:
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
         line, cells = next(_rows(self._lines, self._first, self._separator))
         for column in columns:
             if np.isnan(self.values[:, column]).all() and _is_text(cells[column]):
                 raise _not_a_number(self.path, line, column, cells[column])
-        return self.values[:, columns]
+        return self.values[:, list(columns)]
 
 
 def read_table(path: StrPath) -> Table:
@@ -214,5 +214,5 @@ def _values(path: Path, lines: list[str], first: int, separator: str | None) -> 
 
 def _not_a_number(path: Path, line: int, column: int, cell: str) -> RadioposeError:
     return RadioposeError(
-        f"{path}: line {line}, column {column + 1}: {cell[:40]!r} is not a number. Mend it, or leave it empty."
+        f"{path}: line {line}, column {column + 1}: {cell[:40]!r} is not a number. Mend or clear it."
     )

@@ -1,0 +1,1 @@
+"""Pictures to keypoints, for teaching. No picture is kept."""
