@@ -78,9 +78,9 @@ class Person:
         at["chest"] = at["abdomen"] + 0.14 * height * girdle[..., 2]
         at["neck"] = at["chest"] + 0.045 * height * girdle[..., 2]
         at["head"] = at["neck"] + 0.08 * height * _turn(1, bend + controls["nod"])[..., 2]
-        # Flat on the floor, the elbows can only go outward.
-        flat = np.sin(controls["pitch"])[:, None] ** 4
-        elbows = (1 - flat) * (-0.6, 0.35, -0.7) + flat * (0, 1, -0.3)
+        # On the floor, the elbows stay level with it.
+        flat, aside = (np.sin(controls[tilt])[:, None] ** 4 for tilt in ("pitch", "roll"))
+        elbows = (1 - flat) * (-0.6, 0.35, -0.7) + flat * (0, 1, -0.3) - aside * (0, 0.45, 0)
         for side, sign in SIDES.items():
             mirror = np.array([1, sign, 1])
             shoulder = at["chest"] + sign * 0.105 * height * self.build * girdle[..., 1]

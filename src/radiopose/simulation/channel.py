@@ -47,7 +47,7 @@ class Channel:
         self._furniture = self._echoes(self._distances(furniture[0][None]), furniture[1][None])
 
     def response(self, points: np.ndarray, sections: np.ndarray) -> np.ndarray:
-        """(frames, links, frequencies), given reflectors (frames, parts, xyz) and their (frames, parts) m²."""
+        """(frames, links, frequencies), for reflectors (frames, parts, xyz) of (frames, parts) m²."""
         distances = self._distances(points)
         paths = (self._shadows(distances, sections).transpose(1, 0, 2) @ self._paths).transpose(1, 0, 2)
         probed = paths + self._furniture + self._echoes(distances, sections)

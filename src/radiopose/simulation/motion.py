@@ -27,7 +27,7 @@ class Motion:
 
     def move(self, seconds: float, **changes: Any) -> None:
         """Arrive after `seconds` at the last pose with these changes."""
-        self.now += max(seconds, 0.01)
+        self.now += max(float(seconds), 0.01)
         self.pose = self.pose | changes
         self._times.append(self.now)
         self._poses.append(self.pose)

@@ -89,8 +89,9 @@ def on_floor(quarter: int, rng: np.random.Generator) -> Pose:
     for side in ("right", "left"):
         spread, curl = rng.uniform(0, 1, 2)
         if quarter % 2:
-            pose[f"{side}_hand"] = (0.5 + 0.3 * spread, -0.1, -0.5 + 0.8 * curl)
-            pose[f"{side}_foot"] = (0.25 * spread, -0.02, -0.95 + 0.25 * curl)
+            upper = (side == "right") == (quarter == 1)
+            pose[f"{side}_hand"] = (0.5 + 0.3 * spread, -0.5 if upper else -0.05, -0.5 + 0.7 * curl)
+            pose[f"{side}_foot"] = (0.25 * spread, -0.15 if upper else 0.0, -0.95 + 0.25 * curl)
         else:
             pose[f"{side}_hand"] = (0.0, 0.25 + 0.35 * spread, -0.85 + 1.3 * curl**2)
             pose[f"{side}_foot"] = (0.0, 0.03 + 0.2 * spread, -1.0)

@@ -102,7 +102,7 @@ class Room(_Settings):
         """(low or high, xy) of the area where people go; by default the aisle before the cabinets."""
         width, depth, _ = self.size
         half = min(1.8, width / 2 - 0.6)
-        return np.array(self.area or ((width / 2 - half, depth - 1.7), (width / 2 + half, depth - 0.55)))
+        return np.array(self.area or ((width / 2 - half, depth - 1.7), (width / 2 + half, depth - 0.65)))
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """(..., xyz) in the room to (..., xy) in the camera's pixels; NaN outside the picture."""
@@ -161,5 +161,5 @@ def _explain(error: Any) -> str:
     if error["type"] == "missing":
         return f"`{key}` is {error['input']!r:.60}, which is too few numbers. Give one for each axis."
     if key.startswith("nodes") and error["type"] in ("dict_type", "tuple_type"):
-        return f"`{key}` is {error['input']!r:.60}. Put a line `name = [x, y, z]` for each under a last `[nodes]`."
+        return f"`{key}` is {error['input']!r:.60}. End the file with `[nodes]` and lines `name = [x, y, z]`."
     return f"`{key}` is {error['input']!r:.60}. {error['msg']}."

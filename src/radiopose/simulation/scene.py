@@ -65,7 +65,7 @@ class Scene:
             self._motions.append(bystander.motion)
 
     def observe(self, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The true response (frames, links, frequencies), and joints (frames, joints, xyz), NaN while away."""
+        """The response (frames, links, frequencies), and joints (frames, joints, xyz), NaN while away."""
         controls = [motion.controls(time) for motion in self._motions]
         here = controls[0]["here"].clip(0, 1)[:, None]  # a bystander comes and goes with the person
         joints, points, sections = [], [], []
