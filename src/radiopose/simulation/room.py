@@ -42,6 +42,15 @@ class Camera(_Settings):
     field_of_view: Number = Field(70, ge=10, le=150)  # degrees, horizontal
 
 
+class Radar(_Settings):
+    """An FMCW radar, in place of the WiFi nodes."""
+
+    position: Point | None = None
+    carrier: Number = Field(5.75e9, ge=2e9, le=1e11)  # Hz
+    bandwidth: Number = Field(160e6, ge=1e6, le=1e9)  # Hz
+    receivers: Count = Field(2, ge=1, le=8)
+
+
 class Room(_Settings):
     """`docs/simulator.md` defines each key."""
 
@@ -49,6 +58,7 @@ class Room(_Settings):
     nodes: dict[str, Point] = Field({}, min_length=2, max_length=16)
     area: tuple[tuple[Number, Number], tuple[Number, Number]] | None = None
     camera: Camera = Camera()
+    radar: Radar | None = None
     unit: Literal["px", "m"] = "px"
     people: Count = Field(5, ge=1, le=1000)
     activities: tuple[str, ...] = Field(ACTIVITIES, min_length=1)
@@ -125,7 +135,10 @@ class Room(_Settings):
     @model_validator(mode="after")
     def _fits(self) -> Self:
         places = {f"node `{name}`": point for name, point in self.nodes.items()}
-        for name, point in (places | {"the camera": self.camera.position or (1, 1, 1)}).items():
+        for name, device in {"the camera": self.camera, "the radar": self.radar}.items():
+            if device and device.position:
+                places[name] = device.position
+        for name, point in places.items():
             if not all(0 <= value <= side for value, side in zip(point, self.size, strict=True)):
                 raise ValueError(f"{name} at {point} is outside the room of size {self.size}. Use metres.")
         for name in self.nodes:
@@ -156,7 +169,8 @@ def _explain(error: Any) -> str:
     if error["type"] == "value_error":
         return str(error["ctx"]["error"])
     if error["type"] == "extra_forbidden":
-        known = Camera.model_fields if len(error["loc"]) > 1 else Room.model_fields
+        tables: dict[str, type[BaseModel]] = {"camera": Camera, "radar": Radar}
+        known = tables.get(key.rpartition(".")[0], Room).model_fields
         return f"`{key}` is not a setting. Use {listed(known, most=20)}."
     if error["type"] == "missing":
         return f"`{key}` is {error['input']!r:.60}, which is too few numbers. Give one for each axis."

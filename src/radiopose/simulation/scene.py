@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from radiopose.core.recording import Recording
 from radiopose.simulation.actor import Actor
 from radiopose.simulation.body import JOINTS, Person
 from radiopose.simulation.channel import Channel
+from radiopose.simulation.radar import Fmcw
 from radiopose.simulation.room import Room
 from radiopose.simulation.wifi import Wifi
 
@@ -29,29 +30,19 @@ STORY = (
 _BLOCK = 256  # frames simulated at once
 
 
-class Radio(Protocol):
-    links: tuple[str, ...]
-    subcarriers: tuple[int, ...]
-    coherent: bool
-    channel: Channel
-
-    def measure(self, response: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]: ...
-
-
 class Scene:
     """`steps` are (activity, seconds). The way to each activity comes on top of its seconds."""
 
     def __init__(
-        self,
-        room: Room,
-        steps: Sequence[tuple[str, float]] = STORY,
-        person: int = 0,
-        seed: int = 0,
-        radio: Radio | None = None,
+        self, room: Room, steps: Sequence[tuple[str, float]] = STORY, person: int = 0, seed: int = 0
     ) -> None:
         if not steps or not all(0 < seconds < np.inf for _, seconds in steps):
             raise RadioposeError("A scene needs at least one step, each of more than zero seconds.")
-        self.room, self.radio, self.subject = room, radio or Wifi(room), f"person{person + 1}"
+        self.room, self.radio, self.subject = (
+            room,
+            Fmcw(room) if room.radar else Wifi(room),
+            f"person{person + 1}",
+        )
         self._identity = (room.day, person, seed, *(f"{name} {seconds:g}" for name, seconds in steps))
         actor = self._cast(person, inside=steps[0][0] != "empty")
         for activity, seconds in steps:
@@ -64,7 +55,7 @@ class Scene:
             bystander.perform("walking", self.seconds)
             self._motions.append(bystander.motion)
 
-    def observe(self, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _observe(self, channel: Channel, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The response (frames, links, frequencies), and joints (frames, joints, xyz), NaN while away."""
         controls = [motion.controls(time) for motion in self._motions]
         here = controls[0]["here"].clip(0, 1)[:, None]  # a bystander comes and goes with the person
@@ -73,7 +64,7 @@ class Scene:
             joints.append(motion.person.joints(control))
             points.append(motion.person.reflectors(joints[-1], control, time))
             sections.append(here * motion.person.sections)
-        response = self.radio.channel.response(np.hstack(points), np.hstack(sections))
+        response = channel.response(np.hstack(points), np.hstack(sections))
         return response, np.where(here[..., None] > 0.01, joints[0], np.nan)
 
     def recording(self, start: float = 0, seconds: float | None = None) -> Recording:
@@ -87,6 +78,15 @@ class Scene:
         for first in range(0, total, step):
             yield replace(self._record(first, min(step, total - first)), start=first / self.room.rate)
 
+    def sweeps(self) -> Iterator[np.ndarray]:
+        """What the room's radar would sample, as consecutive blocks of (receivers, samples)."""
+        radar, rng = Fmcw(self.room, raw=True), self.room.random("sweeps", *self._identity)
+        total = round(self.seconds / radar.sweep.seconds)
+        for first in range(0, total, _BLOCK):
+            time = np.arange(first, min(first + _BLOCK, total)) * radar.sweep.seconds
+            sweeps = radar.measure(self._observe(radar.channel, time)[0], rng)["csi"]
+            yield sweeps.transpose(1, 0, 2).reshape(len(radar.links), -1)
+
     def _cast(self, person: int | str, inside: bool) -> Actor:
         body = Person.random(self.room.random("person", person))
         return Actor(self.room, body, self.room.random("motion", person, *self._identity), inside)
@@ -96,7 +96,7 @@ class Scene:
         rng = room.random("noise", first, *self._identity)
         blocks = []
         for time in np.array_split((first + np.arange(frames)) / room.rate, -(-frames // _BLOCK)):
-            response, joints = self.observe(time)
+            response, joints = self._observe(radio.channel, time)
             blocks.append(radio.measure(response, rng) | {"keypoints": joints})
         fields: dict[str, Any] = {key: np.concatenate([block[key] for block in blocks]) for key in blocks[0]}
         fields["present"] = np.isfinite(fields["keypoints"][:, 0, 0])

@@ -6,21 +6,18 @@ from typing import Literal
 
 from radiopose.core.files import StrPath, atomic_folder
 from radiopose.core.recording import Recording
+from radiopose.formats.sigmf import write_sigmf
+from radiopose.simulation.radar import SAMPLE_RATE
 from radiopose.simulation.room import Room
-from radiopose.simulation.scene import Radio, Scene
-from radiopose.simulation.wifi import Wifi
+from radiopose.simulation.scene import Scene
 
+SWEEPS_FILE = "walk.sigmf-meta"
 # These happen anywhere in the area, so it takes twice the takes to cover them.
 _ROAMING = ("walking", "falling", "lying")
 
 
 def simulate_take(
-    room: Room,
-    activity: str,
-    person: int = 0,
-    seed: int = 0,
-    seconds: float | None = None,
-    radio: Radio | None = None,
+    room: Room, activity: str, person: int = 0, seed: int = 0, seconds: float | None = None
 ) -> Recording:
     """Some takes begin with the way into their activity, so that a set holds every motion of a scene."""
     seconds = room.seconds if seconds is None else seconds
@@ -32,28 +29,28 @@ def simulate_take(
         lead = min(3.5, seconds * 0.45)
         if activity == "standing":
             steps.insert(0, (str(rng.choice(["lying", "lying", "sitting"])), 1))
-    scene = Scene(room, steps, person, seed, radio)
+    scene = Scene(room, steps, person, seed)
     take = scene.recording(max(scene.spans[-1].start - lead, 0), seconds)
     return replace(
         take, activity=activity, name=f"{activity}-{take.subject or f'room{person + 1}'}-{seed + 1}"
     )
 
 
-def simulate_set(
-    room: Room, part: Literal["train", "test"], radio: Radio | None = None
-) -> Iterator[Recording]:
+def simulate_set(room: Room, part: Literal["train", "test"]) -> Iterator[Recording]:
     """The test takes are new ones, by the first person and by one who is not in the training takes."""
-    radio = radio or Wifi(room)
     for person in range(room.people) if part == "train" else (0, room.people):
         for activity in room.activities:
             count = room.takes * (2 if activity in _ROAMING else 1)
             for seed in range(count) if part == "train" else [count]:
-                yield simulate_take(room, activity, person, seed, radio=radio)
+                yield simulate_take(room, activity, person, seed)
 
 
-def write_set(room: Room, folder: StrPath, radio: Radio | None = None) -> None:
-    """Write the folders `train` and `test` into `folder`, which must be absent or empty."""
+def write_set(room: Room, folder: StrPath) -> None:
+    """Write the folders `train` and `test`, and for a radar the raw sweeps of a short walk."""
     with atomic_folder(folder) as draft:
         for part in ("train", "test"):
-            for take in simulate_set(room, part, radio):
+            for take in simulate_set(room, part):
                 take.save(draft / part / f"{take.name}.npz")
+        if room.radar:
+            sweeps = Scene(room, [("walking", 4)]).sweeps()
+            write_sigmf(draft / SWEEPS_FILE, sweeps, SAMPLE_RATE, room.radar.carrier, "simulated radar")
