@@ -1,0 +1,192 @@
+"""One room: its frames become readings, and its readings become alerts."""
+
+import logging
+import math
+import time as clock
+from itertools import compress
+
+import numpy as np
+
+from radiopose.core.errors import RadioposeError
+from radiopose.core.poses import Pose
+from radiopose.dsp.motion import MotionDetector
+from radiopose.inference.card import Body
+from radiopose.inference.estimator import Estimator
+from radiopose.monitor.alerts import Alert, Store
+from radiopose.monitor.models import Model
+from radiopose.monitor.readings import Reading, State
+from radiopose.monitor.settings import WatchedRoom, Zone
+from radiopose.monitor.watch import Event, Watch
+from radiopose.sensors.room import Frames
+
+log = logging.getLogger(__name__)
+
+SILENT_SECONDS = 2.0  # a link or a room that is unheard for this long is lost
+START_SECONDS = 20.0  # for listed nodes to find a server that has just started
+RETRY_SECONDS = 5.0
+
+
+class Room:
+    """Only the engine's thread changes a room. Other threads read it."""
+
+    def __init__(self, name: str, store: Store, now: float, replayed: bool) -> None:
+        self.name, self.replayed = name, replayed
+        self.settings = WatchedRoom()
+        self.model: Model | None = None
+        self.watch = Watch(Body(), self.settings.rules)
+        self.latest = Reading(name, "waiting", now)
+        self.since = now  # when the state last changed
+        self.updated = clock.monotonic()
+        self.estimator: Estimator | None = None
+        self.detector: MotionDetector | None = None
+        self.failure = ""
+        self.moved_channel = False
+        self.links: tuple[str, ...] = ()
+        self._store, self._started = store, now
+        self._layout: tuple[object, ...] = ()
+        self._channel: int | None = None
+        self._retry_at = -math.inf
+        self._motion: State = "calibrating"
+        self._unseen: list[np.ndarray] = []  # frames since the rules last looked
+        self._heard = np.empty(0)  # (links,), when each was last heard
+        self._open: dict[Event, str] = {}  # the id of each event's alert
+        for alert in store.alerts():
+            if alert.room == name and alert.ended is None and alert.replayed == replayed:
+                self._open[Event(alert.kind, alert.zone)] = alert.id
+        self.watch.events = dict.fromkeys(self._open, "")
+
+    @property
+    def events(self) -> list[Event]:
+        return list(self._open)
+
+    def configure(self, settings: WatchedRoom, model: Model | None, now: float) -> None:
+        old, body = self.watch, model.body if model else Body()
+        if model is not self.model:
+            self._layout, self._retry_at, self._channel = (), -math.inf, None
+        self.settings, self.model = settings, model
+        if old.time == -math.inf or (body, settings.rules) != (old.body, old.rules):
+            self.watch = Watch(body, settings.rules, self._zones())
+            self.watch.resume(old.events, now, down=old.down)
+        self.apply_zones()
+
+    def apply_zones(self) -> None:
+        self.watch.set_zones(self._zones())
+
+    def _zones(self) -> list[Zone]:
+        return [*self.settings.zones, *self._store.zones(self.name)]
+
+    def prepare(self, frames: Frames) -> bool:
+        """Get ready for these frames. False while the room rests after a failure."""
+        layout = frames.links, frames.subcarriers, frames.rate, frames.channel
+        if layout == self._layout:
+            return True
+        if frames.time < self._retry_at:
+            return False
+        self.estimator, self.detector, self._unseen = None, None, []
+        self.links, self._heard = frames.links, np.full(len(frames.links), frames.time)
+        self._channel = self._channel or frames.channel
+        self.moved_channel = self.model is not None and frames.channel != self._channel
+        if self.model is None:
+            self.detector = MotionDetector(len(frames.links), len(frames.subcarriers), frames.rate)
+            self._motion = "calibrating"
+        elif frames.links:
+            self.estimator = self.model.estimator.fork(frames.links, frames.subcarriers)
+        else:
+            self.estimator = self.model.estimator.fork()
+        self._layout = layout
+        return True
+
+    def accept(self, frames: Frames, index: int, pose: Pose | None) -> Reading:
+        """Take one frame, with the model's answer if there is a model."""
+        time = frames.time + index / frames.rate
+        due = self.watch.is_due(time)
+        self._unseen.append(frames.csi[index])
+        if due and self.detector:
+            self._motion = self.detector.update(np.array(self._unseen))
+        simulated = frames.simulated or (pose is not None and pose.synthetic)
+        reading = Reading(
+            self.name, pose.status if pose else self._motion, time, self.latest.frame + 1, simulated
+        )
+        if frames.links:
+            reading.csi, reading.links = frames.csi[index], frames.links
+        if pose and pose.status in ("person", "unfamiliar"):
+            reading.activity = pose.activity
+            if pose.keypoints.size:
+                reading.keypoints, reading.radius = pose.keypoints, pose.radius
+        if due:
+            self._look(reading, self._blindness(reading))
+            self._unseen, self.failure = [], ""
+        if reading.state == "empty" and self.watch.occupied:
+            reading.state = "person"
+        return self._show(reading)
+
+    def fail(self, error: Exception, frames: Frames) -> None:
+        """Rest, and try again later. Meanwhile the room has no signal, which raises its alert."""
+        expected = isinstance(error, RadioposeError)
+        failure = str(error) if expected else f"internal error: {error!r}"
+        if failure != self.failure:
+            log.error("%s: %s", self.name, failure, exc_info=None if expected else error)
+        self.failure, self._layout, self._retry_at = failure, (), frames.time + RETRY_SECONDS
+        self.links = frames.links
+        self._show(Reading(self.name, "no_signal", frames.time, self.latest.frame, frames.simulated))
+
+    def idle(self, now: float) -> None:
+        """Keep the rules going when no frames come, for silence must not look like safety."""
+        self.updated = clock.monotonic()
+        latest = self.latest
+        if latest.state == "waiting":
+            listed = not self.replayed and (self.settings.nodes or self.settings.serial)
+            if listed and now - self._started > START_SECONDS:
+                self._look(Reading(self.name, "no_signal", now), "no node has been heard since the start")
+        elif self.failure or now - latest.time > SILENT_SECONDS:
+            self._show(Reading(self.name, "no_signal", latest.time, latest.frame, latest.simulated))
+            silence = Reading(self.name, "no_signal", now, simulated=latest.simulated)
+            self._look(silence, self.failure.rstrip(".") or "the nodes are silent")
+
+    def wait(self, now: float) -> None:
+        """The replay is over."""
+        self._show(Reading(self.name, "waiting", now, self.latest.frame, self.latest.simulated))
+
+    def clear(self) -> None:
+        """Somebody has been to look, so forget the person who was down or still."""
+        self.watch.forget_person()
+        self._settle(
+            {event: text for event, text in self.watch.events.items() if event.kind == "monitoring_lost"}
+        )
+
+    def _show(self, reading: Reading) -> Reading:
+        if reading.state != self.latest.state:
+            self.since = reading.time
+        self.latest = reading
+        return reading
+
+    def _blindness(self, reading: Reading) -> str:
+        if self.links:
+            self._heard[(np.abs(self._unseen).sum(axis=2) > 0).any(axis=0)] = reading.time
+            recent = self._heard > reading.time - SILENT_SECONDS
+            if not recent.any():
+                return "the nodes are silent"
+            needed = self.model.estimator.card.radio.links if self.model else ()
+            count = len(set(compress(self.links, recent.tolist())).intersection(needed))
+            if 2 * count < len(needed):
+                return f"only {count} of {len(needed)} links are heard"
+        return "too little radio data arrives" if reading.state == "no_signal" else ""
+
+    def _look(self, reading: Reading, blindness: str) -> None:
+        self.watch.look(reading.time, reading.state, reading.keypoints, blindness)
+        self._settle(self.watch.events, reading.simulated)
+
+    def _settle(self, events: dict[Event, str], simulated: bool = False) -> None:
+        """Raise an alert for each new event, and end those whose event is over."""
+        if events.keys() == self._open.keys():
+            return
+        still_open = {}
+        for event, message in events.items():
+            still_open[event] = self._open.get(event) or self._raise(event, message, simulated)
+        for event in self._open.keys() - events.keys():
+            self._store.stamp(self._open[event], "ended")
+        self._open = still_open
+
+    def _raise(self, event: Event, message: str, simulated: bool) -> str:
+        flags = {"simulated": simulated, "replayed": self.replayed}
+        return self._store.add(Alert(room=self.name, message=message, **event._asdict(), **flags)).id
