@@ -52,6 +52,7 @@ class Capture:
     synthetic: bool = False
     notes: tuple[str, ...] = ()  # what was done to the clock, in sentences
     first: tuple[Estimate, ...] = ()  # the first packet, where that is not the first stream's first row
+    rate: float | None = None  # frames per second, where the source states it
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "streams", _told_apart(self.streams))
