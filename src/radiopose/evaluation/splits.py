@@ -13,12 +13,14 @@ from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.recording import Recording
 from radiopose.core.source import Source, Split
 from radiopose.evaluation.content import fingerprints
+from radiopose.formats.datasets import DatasetSource
 from radiopose.inference.card import Take
 
 VALIDATION_SHARE = 0.1  # of the recordings
 STRETCH_SHARE = 0.15  # of each recording's labelled frames, when there are too few recordings
 GAP_SECONDS = 2.0
 _FEWEST_RECORDINGS = 5
+_MOST_STRETCHES = 12
 _FRAME_SHARES = 0.02, 0.3  # whole recordings serve only if their share of the frames lies between these
 _KEYS = ("subject", "group")
 
@@ -35,7 +37,7 @@ class Facts:
     frames: int
     rate: float
     teaches: Lesson | None
-    stretch: int  # the frame at which the last STRETCH_SHARE of what it teaches begins
+    stretches: tuple[tuple[int, int], ...]  # the first and stop frames of what would validate, if it must
     subject: str | None = None
     group: str | None = None
     activity: str | None = None
@@ -55,13 +57,12 @@ class Facts:
             if empty.any()
             else None
         )
-        useful = labelled if len(labelled) else range(len(recording))
         return cls(
             name=source.name,
             frames=len(recording),
             rate=recording.rate,
             teaches=teaches,
-            stretch=int(useful[int(len(useful) * (1 - STRETCH_SHARE))]),
+            stretches=_stretches(labelled if len(labelled) else np.arange(len(recording)), recording.rate),
             subject=recording.subject,
             group=recording.group,
             activity=recording.activity,
@@ -69,6 +70,13 @@ class Facts:
             split=source.split,
             fingerprints=fingerprints(recording),
         )
+
+
+def _stretches(useful: np.ndarray, rate: float) -> tuple[tuple[int, int], ...]:
+    """The end of each minute or more of the useful frames, since a long take may hold many activities."""
+    minutes = int((useful[-1] - useful[0]) / rate // 60)
+    blocks = np.array_split(useful, max(min(minutes, _MOST_STRETCHES, len(useful) // 100), 1))
+    return tuple((int(block[int(len(block) * (1 - STRETCH_SHARE))]), int(block[-1]) + 1) for block in blocks)
 
 
 class Part(NamedTuple):
@@ -87,22 +95,22 @@ class Plan:
     held_out_names: list[str]  # such as "subject=p3"
 
     def takes(self, facts: Sequence[Facts]) -> list[Take]:
-        """For the model's card."""
-        roles: dict[Literal["train", "validate"], list[Part]] = {
-            "train": self.train,
-            "validate": self.validate,
-        }
+        """For the model's card: each recording once for each role that it plays."""
+        frames: Counter[tuple[Literal["train", "validate"], int]] = Counter()
+        for part in self.train:
+            frames["train", part.index] += part.stop - part.first
+        for part in self.validate:
+            frames["validate", part.index] += part.stop - part.first
         return [
             Take(
                 name=facts[index].name,
                 role=role,
-                frames=stop - first,
+                frames=count,
                 subject=facts[index].subject,
                 group=facts[index].group,
                 fingerprints=facts[index].fingerprints,
             )
-            for role, parts in roles.items()
-            for index, first, stop in parts
+            for (role, index), count in frames.items()
         ]
 
 
@@ -130,7 +138,7 @@ def plan_split(facts: Sequence[Facts], hold_out: str | Iterable[str] = (), seed:
     return Plan(sorted(train), sorted(validate), held_out, names)
 
 
-def is_held_out(take: Facts | Recording, names: Iterable[str]) -> bool:
+def is_held_out(take: Facts | DatasetSource, names: Iterable[str]) -> bool:
     return not {f"{key}={getattr(take, key)}" for key in _KEYS}.isdisjoint(names)
 
 
@@ -241,15 +249,21 @@ def _spread(facts: Sequence[Facts], pool: list[list[int]], left: Counter) -> lis
 
 
 def _stretch_validation(facts: Sequence[Facts], families: list[list[int]]) -> tuple[list[Part], list[Part]]:
-    """The end of each recording validates, after a gap that neither side sees."""
+    """Stretches of each recording validate, between gaps that neither side sees."""
     train, validate = [], []
     for family in families:
         longest = max(family, key=lambda index: facts[index].frames)
         fact = facts[longest]
-        stop = fact.stretch - min(round(GAP_SECONDS * fact.rate), -(-fact.frames // 10))
-        if fact.teaches and stop > fact.stretch // 2:
-            train.append(Part(longest, 0, stop))
-            validate.append(Part(longest, fact.stretch, fact.frames))
+        begins = fact.stretches[0][0]
+        gap = min(round(GAP_SECONDS * fact.rate), -(-begins // 8))
+        if fact.teaches and begins > gap:
+            edges = [
+                0,
+                *(edge for first, stop in fact.stretches for edge in (first - gap, stop + gap)),
+                fact.frames,
+            ]
+            train += [Part(longest, a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
+            validate += [Part(longest, *stretch) for stretch in fact.stretches]
             shared = set(fact.fingerprints)
             family = [i for i in family if i != longest and shared.isdisjoint(facts[i].fingerprints)]
         train += [Part(index, 0, facts[index].frames) for index in family]

@@ -1,6 +1,7 @@
 """Predicted poses on disk: .npz, .csv and COCO results."""
 
 import csv
+import io
 import json
 import zipfile
 from collections.abc import Iterator
@@ -76,15 +77,14 @@ def read_poses(path: StrPath) -> Poses:
     return Poses(**values)
 
 
-class _Echo:
-    def write(self, text: str) -> str:
-        return text
+def spreadsheet_text(text: str) -> str:
+    """With a mark before whatever a spreadsheet would run as a formula."""
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text
 
 
 def _cells(*texts: str) -> str:
-    """Quoted as CSV needs, and with a mark before whatever a spreadsheet would run as a formula."""
-    safe = [f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text for text in texts]
-    return csv.writer(_Echo()).writerow(safe).removesuffix("\r\n")
+    csv.writer(line := io.StringIO()).writerow(map(spreadsheet_text, texts))
+    return line.getvalue().removesuffix("\r\n")
 
 
 def _csv_lines(poses: Poses) -> Iterator[str]:

@@ -1,7 +1,5 @@
 """MARS (An and Ogras, 2021): radar points with Kinect joints. One recording for each contiguous piece."""
 
-import csv
-import gzip
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
@@ -9,15 +7,16 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from radiopose.core.errors import RadioposeError
-from radiopose.core.files import read_text
+from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.recording import Recording
-from radiopose.core.skeleton import SKELETONS
+from radiopose.core.skeleton import SKELETONS, Skeleton
 from radiopose.core.source import Source, Split
-from radiopose.formats.datasets import Dataset
+from radiopose.formats.datasets import Dataset, DatasetSource
+from radiopose.formats.table import read_table
 
 RATE = 10.0
 SLOTS = 64
+BREAK_FRAMES = 100  # the radar's count skips up to 12 within a recording, and over 700 between two
 MOVEMENTS = (
     "left_upper_limb_extension",
     "right_upper_limb_extension",
@@ -51,7 +50,12 @@ class _Tables:
     @cached_property
     def frames(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The radar's frame numbers, points (frames, slots, 5) and keypoints (frames, 19, 3)."""
-        rows, labels = _numbers(self.radar, 8), _numbers(self.kinect, 75)
+        rows = read_table(self.radar).columns("Frame #", "X", "Y", "Z", "Doppler", "Intensity")
+        joints, labels = read_table(self.kinect).joints("xyz")
+        if missing := [name for name in _SKELETON.joints if name not in joints]:
+            raise RadioposeError(
+                f"{self.kinect}: no columns for {listed(missing)}. Keep the authors' header."
+            )
         begins = np.r_[True, rows[1:, 0] != rows[:-1, 0]]  # numbers repeat, so a frame is a run of one
         firsts, frame = np.flatnonzero(begins), np.cumsum(begins) - 1
         if len(firsts) != len(labels):
@@ -62,14 +66,14 @@ class _Tables:
         slot = np.arange(len(rows)) - firsts[frame]
         fits = slot < SLOTS  # as the authors do
         points = np.full((len(firsts), SLOTS, 5), np.nan, np.float32)
-        points[frame[fits], slot[fits]] = rows[fits, 2:7]
-        keypoints = SKELETONS["kinect25"].convert(labels.reshape(-1, 3, 25).swapaxes(1, 2), _SKELETON)
+        points[frame[fits], slot[fits]] = rows[fits, 1:]
+        keypoints = Skeleton(joints).convert(labels, _SKELETON)
         return rows[firsts, 0], points, keypoints
 
     def pieces(self, subject: str) -> list[_Piece]:
-        """The radar counts from 1 in each recording, so a piece ends where its count falls back."""
+        """Without an index, a piece ends where the radar's count of frames jumps."""
         numbers = self.frames[0]
-        edges = [0, *(np.flatnonzero(np.diff(numbers) < 0) + 1).tolist(), len(numbers)]
+        edges = [0, *(np.flatnonzero(abs(np.diff(numbers)) > BREAK_FRAMES) + 1).tolist(), len(numbers)]
         movements = _MOVEMENTS_OF.get(subject, MOVEMENTS)
         named = len(edges) - 1 == len(movements)
         return [
@@ -104,24 +108,24 @@ def _table_path(folder: Path, kind: str, split: str) -> Path:
     return packed if packed.exists() and not plain.exists() else plain
 
 
-def _numbers(path: Path, columns: int) -> np.ndarray:
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as file:
-        return np.loadtxt(file, np.float32, delimiter=",", skiprows=1, ndmin=2)
-
-
 def _read_index(path: Path) -> dict[tuple[str, str], list[_Piece]]:
+    """The pieces of each subject and split, if the folder has a list of them. The authors' has none."""
     pieces: dict[tuple[str, str], list[_Piece]] = {}
-    if path.exists():
-        for row in csv.DictReader(read_text(path, 1 << 20).splitlines()):
-            first = int(row["first_frame"])
-            piece = _Piece(
-                int(row["recording"]),
-                row["movement"],
-                first,
-                first + int(row["frames"]),
-                float(row["start_time"]),
-            )
-            pieces.setdefault((row["subject"], row["split"]), []).append(piece)
+    if not path.exists():
+        return pieces
+    table = read_table(path)
+    numbers = table.columns("subject", "recording", "first_frame", "frames", "start_time")
+    movement, split = table.find("movement"), table.find("split")
+    if movement is None or split is None or not np.isfinite(numbers).all():
+        raise RadioposeError(
+            f"{path}: it lacks a movement, a split or a number. Copy it again, or remove it."
+        )
+    for row, name, part in zip(
+        numbers, table.texts(movement).values(), table.texts(split).values(), strict=True
+    ):
+        subject, number, first, frames = map(int, row[:4])
+        piece = _Piece(number, name.lower() or None, first, first + frames, row[4])
+        pieces.setdefault((str(subject), part.lower()), []).append(piece)
     return pieces
 
 
@@ -130,11 +134,11 @@ def _subject_folders(folder: Path) -> list[Path]:
     for above in ("", "woutlier/", "synced_data/woutlier/"):
         if found := sorted(folder.glob(f"{above}subject*/timesplit")):
             return [path.parent for path in found]
-    return [folder.resolve()] if (folder / "timesplit").is_dir() else []
+    return [folder.resolve()] if any(folder.glob("timesplit/radar_data_*")) else []
 
 
 def _sources(folder: Path) -> list[Source]:
-    sources = []
+    sources: list[Source] = []
     homes = _subject_folders(folder)
     index = _read_index(homes[0].parent / "index.csv")
     for home in homes:
@@ -145,7 +149,9 @@ def _sources(folder: Path) -> list[Source]:
                 continue
             for piece in index.get((subject, split)) or tables.pieces(subject):
                 name = f"{split}/{home.name}_{piece.number:02}"
-                sources.append(Source(name, partial(tables.load, piece, subject, name), split))
+                sources.append(
+                    DatasetSource(name, partial(tables.load, piece, subject, name), split, subject)
+                )
     return sources
 
 
