@@ -4,18 +4,26 @@ First on real keypoints, which tests the rules alone. With `--radio`, also throu
 model, which is trained here unless a folder is given.
 """
 
+import argparse
 import csv
+import itertools
+import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
+import radiopose
 from benchmarks import SHARED_DATA
 from radiopose.inference.card import Body
+from radiopose.inference.estimator import Estimator
+from radiopose.monitor.models import Model
 from radiopose.monitor.settings import Rules
 from radiopose.monitor.watch import Watch
+from radiopose.simulation import OPERATIONS, Room, Scene, simulate_set
 
 HOLD_SECONDS = 10.0
+WORK = (*OPERATIONS, "walking", "standing", "sitting")
 SIDES = ("left", "right")
 PARTS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 JOINTS = tuple(f"{side}_{part}" for part in PARTS for side in SIDES)
@@ -29,7 +37,7 @@ def alerts(body: Body, frames: Iterable[tuple[float, str, np.ndarray]]) -> list[
     for time, status, keypoints in frames:
         if watch.is_due(time):
             before = watch.events
-            watch.look(time, status, keypoints)
+            watch.look(time, status, keypoints, "no signal" if status == "no_signal" else "")
             raised += [(time, event.kind) for event in watch.events if event not in before]
     return raised
 
@@ -73,5 +81,66 @@ def report_real() -> None:
         print(f"Clips of {title} with an alert: {len(alarmed)} of {len(clips)}", *alarmed)
 
 
-if __name__ == "__main__":
+def fall_scenes(room: Room, seed: int, count: int) -> Iterator[Scene]:
+    """Some work and then a fall, by each person of the training set in turn and by one who is new."""
+    for number in range(count):
+        steps = [(WORK[number % len(WORK)], 3), ("falling", 15)]
+        yield Scene(room, steps, person=number % (room.people + 1), seed=seed + number)
+
+
+def work_scenes(room: Room, seed: int, minutes: int) -> Iterator[Scene]:
+    """Shifts, each of which begins and ends with the room empty."""
+    random, seconds, number = np.random.default_rng(seed), 0.0, 0
+    while seconds < 60 * minutes:
+        jobs = [(str(random.choice(WORK)), int(random.integers(5, 30))) for _ in range(12)]
+        scene = Scene(room, [("empty", 3), *jobs, ("empty", 10)], number % (room.people + 1), seed + number)
+        seconds, number = seconds + scene.seconds, number + 1
+        yield scene
+
+
+def empty_scenes(room: Room, seed: int, minutes: int) -> Iterator[Scene]:
+    return (Scene(room, [("empty", 300)], seed=seed + number) for number in range(minutes // 5))
+
+
+def estimated(estimator: Estimator, scenes: Iterable[Scene]) -> Iterator[tuple[float, str, np.ndarray]]:
+    """The model's poses, with the scenes end to end on one clock."""
+    frames = itertools.count()
+    for scene in scenes:
+        poses = estimator.predict(scene.recording())
+        for status, keypoints in zip(poses.status.tolist(), poses.keypoints, strict=True):
+            yield next(frames) / poses.rate, status, keypoints
+
+
+def report_radio(folder: Path, seed: int, falls: int, minutes: int) -> None:
+    model = Model.load(folder)
+    room, delays, others = Room(unit=model.body.unit), [], 0
+    for scene in fall_scenes(room, seed, falls):
+        raised = alerts(model.body, estimated(model.estimator, [scene]))
+        caught = [time - scene.falls[0] for time, kind in raised if kind == "fall" and time > scene.falls[0]]
+        delays, others = delays + caught[:1], others + len(raised) - len(caught[:1])
+    print(f"Simulated falls with an alert: {len(delays)} of {falls}; other alerts in those scenes: {others}")
+    if delays:
+        print(f"  after the impact: median {np.median(delays):.1f} s, longest {max(delays):.1f} s")
+    for title, scenes in (("work", work_scenes), ("empty room", empty_scenes)):
+        raised = alerts(model.body, estimated(model.estimator, scenes(room, seed, minutes)))
+        print(f"Alerts in {minutes} simulated minutes of {title}: {len(raised)}", *raised)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--radio", nargs="?", const="", metavar="MODEL")
+    parser.add_argument("--seed", type=int, default=9000, help="of the scenes; use another to tune the rules")
+    parser.add_argument("--falls", type=int, default=60)
+    parser.add_argument("--minutes", type=int, default=60)
+    options = parser.parse_args()
     report_real()
+    if options.radio is not None:
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(options.radio or scratch)
+            if not options.radio:
+                radiopose.train(list(simulate_set(Room(), "train")), folder)
+            report_radio(folder, options.seed, options.falls, options.minutes)
+
+
+if __name__ == "__main__":
+    main()

@@ -3,6 +3,7 @@
 import logging
 import math
 import time as clock
+from collections import deque
 from itertools import compress
 
 import numpy as np
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 SILENT_SECONDS = 2.0  # a link or a room that is unheard for this long is lost
 START_SECONDS = 20.0  # for listed nodes to find a server that has just started
 RETRY_SECONDS = 5.0
+ACTIVITY_LOOKS = 10
 
 
 class Room:
@@ -39,6 +41,7 @@ class Room:
         self.updated = clock.monotonic()
         self.estimator: Estimator | None = None
         self.detector: MotionDetector | None = None
+        self.activity: str | None = None  # the commonest of late, since single frames flicker
         self.failure = ""
         self.moved_channel = False
         self.links: tuple[str, ...] = ()
@@ -48,6 +51,7 @@ class Room:
         self._retry_at = -math.inf
         self._motion: State = "calibrating"
         self._unseen: list[np.ndarray] = []  # frames since the rules last looked
+        self._activities: deque[str | None] = deque(maxlen=ACTIVITY_LOOKS)
         self._heard = np.empty(0)  # (links,), when each was last heard
         self._open: dict[Event, str] = {}  # the id of each event's alert
         for alert in store.alerts():
@@ -116,6 +120,8 @@ class Room:
         if due:
             self._look(reading, self._blindness(reading))
             self._unseen, self.failure = [], ""
+            self._activities.append(reading.activity)
+            self.activity = max(self._activities, key=self._activities.count)
         if reading.state == "empty" and self.watch.occupied:
             reading.state = "person"
         return self._show(reading)

@@ -28,7 +28,7 @@ class RoomSummary(BaseModel):
     since: float = Field(description="Unix seconds at which the state began.")
     simulated: bool = Field(description="The radio, or what the model was trained on, is simulated.")
     replayed: bool
-    activity: str | None
+    activity: str | None = Field(description="The commonest of the last second.")
     down: bool = Field(description="The person went down, and has not been seen to rise.")
     unseen: bool = Field(description="The radio has lost a person who is taken to be there still.")
     alerts: list[Kind] = Field(description="The kinds of the alerts that have not ended.")
@@ -94,7 +94,7 @@ def summary(room: Room, reading: Reading) -> dict[str, object]:
         "since": room.since,
         "simulated": reading.simulated or bool(room.model and room.model.estimator.card.synthetic),
         "replayed": room.replayed,
-        "activity": reading.activity,
+        "activity": reading.activity and (room.activity or reading.activity),
         "down": watch.down,
         "unseen": watch.occupied and reading.keypoints is None and reading.state != "waiting",
         "alerts": sorted({event.kind for event in room.events}),

@@ -46,7 +46,7 @@ function onStatus(message) {
   const simulated = rooms.filter((room) => room.simulated).map((room) => room.name);
   const which = simulated.length < rooms.length ? ` in ${simulated.join(", ")}` : "";
   const replay = rooms.some((room) => room.replayed) ? "REPLAY of a file: this is not live." : "";
-  $("simulated").textContent = `${simulated.length ? `SIMULATED data or model${which}: not a real person. ` : ""}${replay}`;
+  $("simulated").textContent = `${simulated.length ? `SIMULATED${which}: the radio, or what the model learnt from, is not real. ` : ""}${replay}`;
   $("simulated").hidden = !$("simulated").textContent;
   fill($("problems"), problems, (problem) => Object.assign(prose("p", problem), { className: "banner" }));
   showRooms(rooms);
