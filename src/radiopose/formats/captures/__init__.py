@@ -61,9 +61,14 @@ def is_capture(path: StrPath) -> bool:
 
 def _reader_of(head: bytes) -> ModuleType | None:
     # An archive or a pickle may hold captures as they are, which must not be read as one.
-    if _is_archive(head) or (head.startswith(_PICKLES) and b"\x95" in head[2:3]):
+    if _is_archive(head) or _is_pickle(head):
         return None
     return next((reader for reader in FORMATS if reader.recognises(head)), None)
+
+
+def _is_pickle(head: bytes) -> bool:
+    """The length of a capture's first record can be the same two bytes."""
+    return head.startswith(_PICKLES) and head[2:4] != bytes(2) and not atheros.recognises(head)
 
 
 def _is_archive(head: bytes) -> bool:
@@ -73,7 +78,7 @@ def _is_archive(head: bytes) -> bool:
 def _what_else(source: Source) -> str:
     if not source.head:
         return "the file is empty. Check that the capture tool heard packets, and record again."
-    if source.head.startswith(_PICKLES):
+    if _is_pickle(source.head):
         return (
             "this is a Python pickle, which is never opened, as it can run code. Give the original capture."
         )

@@ -8,7 +8,7 @@ from radiopose.formats.captures.packets import Heard, Packets, Shape, groups, se
 from radiopose.formats.captures.records import Framing, header, read_at
 from radiopose.formats.captures.source import Source
 from radiopose.formats.captures.tones import HT20, HT40
-from radiopose.formats.captures.unpack import Payload, Unpacker, bit_fields
+from radiopose.formats.captures.unpack import Payload, Unpacker, bit_pairs
 
 NAME = "atheros"
 NOISE_DBM = -95  # RSSI is given above the noise floor, which the driver takes to be this
@@ -28,10 +28,10 @@ _HEADER = header(
 @cache
 def decoder(tones: int, rx: int, tx: int) -> tuple[Shape, Unpacker]:
     chain, stream, tone = np.ix_(np.arange(rx), np.arange(tx), np.arange(tones))
-    imaginary = 20 * ((tone * tx + stream) * rx + chain)
+    bit = 20 * ((tone * tx + stream) * rx + chain)
     plan = HT20 if tones == 56 else HT40
     shape = Shape(plan.name, tuple(plan.tones.tolist()), tuple(range(rx)), tuple(range(tx)))
-    return shape, bit_fields(imaginary + 10, imaginary, 10)
+    return shape, bit_pairs(bit, 10, imaginary_first=True)
 
 
 def _is_sound(order: str, data: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:

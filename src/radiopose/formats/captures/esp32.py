@@ -18,7 +18,7 @@ from radiopose.formats.captures.source import Source
 from radiopose.formats.captures.unpack import Payload, Unpacker
 
 NAME = "esp32"
-BLOCK_BYTES = 1 << 19
+BLOCK_BYTES = 1 << 21
 _STAMP_EVERY = 16  # rows; a sample of the host's times is enough to place the device's clock
 _UNIX = re.compile(rb"(?<![\d.])([12]\d{9})(?:[.,](\d+)|(\d{3}|\d{6}|\d{9})(?:\.\d+)?)?(?!\d)")
 _DATE = re.compile(
@@ -90,7 +90,7 @@ def _add(rows: Rows, heard: Heard, packets: Packets) -> None:
 
 @cache
 def _unpacker(tones: int) -> Unpacker:
-    return Unpacker(4 * tones, tones, lambda raw: raw.view(np.int16))
+    return Unpacker(4 * tones, tones, lambda raw, parts: np.copyto(parts, raw.view(np.int16)))
 
 
 def _first_packet(rows: Rows) -> tuple[Estimate, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from radiopose.formats.captures.esp32_tones import CLASSIC, NEWER, Flags
 from radiopose.formats.captures.packets import groups, sender_name
 from radiopose.formats.captures.records import read_at
-from radiopose.formats.captures.text_numbers import MARGIN, Numbers, count_between
+from radiopose.formats.captures.text_numbers import MARGIN, Numbers
 
 MAX_LINE_BYTES = 1 << 16
 UNFINISHED = "row cut short"
@@ -37,7 +37,7 @@ _DIALECTS = {  # the columns before the array, by their count
 _HEX = np.full(256, 255, np.uint8)
 _HEX[list(b"0123456789abcdefABCDEF")] = [*range(16), *range(10, 16)]
 _ROW = np.dtype(
-    [(name, "i8") for name in ("start", "open", "close", "sender", "timestamp")]
+    [(name, "i8") for name in ("start", "open", "close", "first_value", "sender", "timestamp")]
     + [(name, "i2") for name in ("size", "rssi", "channel", "secondary", "bandwidth")]
     + [(name, "?") for name in ("first_word", "newer", "failed")]
 )
@@ -53,19 +53,22 @@ class Rows(NamedTuple):
 
     def alike(self, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, Flags, int]]:
         """Sort `rows` by size, flags and channel: their indices, int16 (rows, values), flags and channel."""
-        table, found = self.table[rows], []
+        table, found = self.table.take(rows), []
         columns = (
             table[name] for name in ("size", "channel", "newer", "secondary", "bandwidth", "first_word")
         )
         for (size, channel, newer, secondary, bandwidth, first_word), part in groups(*columns):
-            ends = self.numbers.ends
-            windows = np.ndarray(
-                len(ends) - size + 1, f"V{size * ends.itemsize}", ends, strides=ends.itemsize
+            values = read_at(
+                self.numbers.values.view(np.uint8), 2 * table["first_value"][part], f"V{2 * size}"
             )
-            places = windows[ends.searchsorted(table["open"][part])].view(ends.dtype).reshape(-1, size)
             known = (NEWER, None, None) if newer else (CLASSIC, secondary, bandwidth)
             found.append(
-                (rows[part], self.numbers.ending_at(places), Flags(*known, bool(first_word)), channel)
+                (
+                    rows[part],
+                    values.view(np.int16).reshape(-1, size),
+                    Flags(*known, bool(first_word)),
+                    channel,
+                )
             )
         return found
 
@@ -140,19 +143,20 @@ def _spelled(found: re.Match[bytes]) -> bytes:
 
 def _parse(text: bytes) -> Rows:
     numbers = Numbers(text)
-    data, odd = numbers.data, numbers.odd
-    odd_bytes = data[odd]
+    data, marks = numbers.data, numbers.mark_places
+    marked = data.take(marks)
 
-    def first_after(places: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    def first_after(wanted: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        places = marks.compress(wanted)
         return np.append(places, len(data))[places.searchsorted(starts)]
 
-    starts = odd[odd_bytes == ord("_")] - 3
-    starts = starts[read_at(data, starts, "S8") == b"CSI_DATA"]
-    is_header = np.isin(read_at(data, starts - 4, "S4"), [b"len,", b"LEN,", b"Len,"])
+    starts = marks.compress(marked == ord("_")) - 3
+    starts = starts[read_at(data, starts, "<u8") == int.from_bytes(b"CSI_DATA", "little")]
+    is_header = read_at(data, starts - 4, "<u4") | 0x202020 == int.from_bytes(b"len,", "little")
     starts = starts[(data[starts + 8] == ord(",")) & ~is_header]
-    line_ends = first_after(odd[(odd_bytes == ord("\n")) | (odd_bytes == ord("\r"))], starts)
-    opens = first_after(odd[odd_bytes == ord("[")], starts)
-    closes = first_after(odd[odd_bytes == ord("]")], opens)
+    line_ends = first_after((marked == ord("\n")) | (marked == ord("\r")), starts)
+    opens = first_after(marked == ord("["), starts)
+    closes = first_after(marked == ord("]"), opens)
 
     table = np.zeros(len(starts), _ROW)
     table["start"], table["open"], table["close"] = starts, opens, closes
@@ -160,18 +164,19 @@ def _parse(text: bytes) -> Rows:
     # Of rows that ran together on one line, the last alone is trusted.
     finished = (closes < line_ends) & (np.append(starts[1:], len(data)) > line_ends)
     cause = np.where(finished, causes.index(UNKNOWN_COLUMNS), causes.index(UNFINISHED))
-    first_comma = numbers.commas.searchsorted(starts)
-    for (count,), rows in groups((numbers.commas.searchsorted(opens) - first_comma) * finished):
+    first_comma = numbers.commas.before(starts)
+    for (count,), rows in groups((numbers.commas.before(opens) - first_comma) * finished):
         if count in _DIALECTS:
-            commas = numbers.commas[first_comma[rows] + np.arange(count)[:, None]]
-            part = table[rows]
+            commas = numbers.comma_places[first_comma[rows] + np.arange(count)[:, None]]
+            part = table if len(rows) == len(table) else table[rows]
             faults = _read_columns(numbers, _DIALECTS[count], commas, part)
-            table[rows] = part
+            if part is not table:
+                table[rows] = part
             cause[rows] = np.select(list(faults.values()), [causes.index(fault) for fault in faults])
     skipped = +Counter(dict(zip(causes[1:], np.bincount(cause, minlength=6)[1:].tolist(), strict=True)))
     shown = np.flatnonzero(cause)[:1]
     line = b"".join(text[starts[row] - MARGIN : line_ends[row] - MARGIN] for row in shown)
-    return Rows(numbers, table[cause == 0], skipped, line)
+    return Rows(numbers, table.compress(cause == 0), skipped, line)
 
 
 def _read_columns(
@@ -182,13 +187,22 @@ def _read_columns(
     after = dict(zip(columns, commas, strict=True))
     before = dict(zip(columns[1:], commas + 1, strict=False))
 
-    def column(name: str) -> np.ndarray:
-        return numbers.ending_at(after[name] - 1)
+    after_mac, first_value = numbers.ends.before(after["mac"]), numbers.ends.before(opens)
 
-    mac = read_at(data, before["mac"], "V18").view(np.uint8).reshape(-1, 18)
-    high, low = _HEX.take(mac[:, 0::3]), _HEX.take(mac[:, 1::3])
-    has_mac = ((high | low) < 16).all(axis=1) & (after["mac"] == before["mac"] + 17)
-    table["sender"] = (high << 4 | low) @ 256 ** np.arange(6)
+    def column(name: str) -> np.ndarray:
+        """Counted from the address, or from the array for those that follow a decimal number."""
+        from_mac, to_array = (
+            columns.index(name) - columns.index("mac") - 1,
+            len(columns) - columns.index(name),
+        )
+        return numbers.values.take(
+            first_value - to_array if to_array <= 2 else after_mac + from_mac, mode="clip"
+        )
+
+    mac = read_at(data, before["mac"], "V18").view(np.uint8).reshape(-1, 18).T
+    high, low = _HEX.take(mac[0::3]), _HEX.take(mac[1::3])
+    has_mac = ((high | low) < 16).all(axis=0) & (after["mac"] == before["mac"] + 17)
+    table["sender"] = 256.0 ** np.arange(6) @ (high << 4 | low)
     table["timestamp"] = (
         numbers.long_between(before["local_timestamp"], after["local_timestamp"]) & 0xFFFFFFFF
     )
@@ -203,23 +217,24 @@ def _read_columns(
     )
     table["failed"] = (column("rx_state") != 0) & (column("rx_state") != formats)
 
-    odd = count_between(numbers.odd, after["mac"], commas[-1] + 1)
-    numeric = len(columns) - 1 - columns.index("mac")
-    found = count_between(numbers.ends, after["mac"], commas[-1])
+    odd = numbers.odd.between(after["mac"], commas[-1] + 1)
+    spare = first_value - after_mac - (len(columns) - 1 - columns.index("mac"))
     if is_tool:  # its `real_timestamp` has a decimal point, or an exponent too
-        stretch = before["real_timestamp"], after["real_timestamp"]
-        odd -= np.minimum(count_between(numbers.odd, *stretch), 3)
-        found -= np.maximum(count_between(numbers.ends, *stretch) - 1, 0)
+        marks = np.minimum(numbers.odd.between(before["real_timestamp"], after["real_timestamp"]), 3)
+        odd -= marks
+        spare -= np.clip(spare, 0, marks)
     else:
-        odd += count_between(numbers.odd, after["type"], after["id"])
-    odd += count_between(numbers.odd, opens + 1, closes) + count_between(numbers.long, opens, closes)
-    size, declared = count_between(numbers.ends, opens, closes), column("len")
-    table["size"] = size
+        odd += numbers.odd.between(after["type"], after["id"])
+    size, declared = numbers.ends.before(closes) - first_value, column("len")
+    odd += (in_array := numbers.odd.between(opens + 1, closes))
+    odd += numbers.long.between(opens, closes)
+    table["first_value"], table["size"] = first_value, size
     # ESP32-CSI-Tool prints the first 128 values alone unless it is told otherwise.
     complete = (size == declared) | is_tool & (size == 128) & (declared > 128)
+    in_decimals = (size > 0) & (2 * in_array == size)
     return {
         UNKNOWN_COLUMNS: ~has_mac | (opens - commas[-1] > 3),
-        NOT_PAIRS: is_tool & ~complete & ((2 * size == declared) | (size == 64)),
-        NOT_NUMBERS: (odd > 0) | (found != numeric),
+        NOT_PAIRS: is_tool & (~complete & ((2 * size == declared) | (size == 64)) | in_decimals),
+        NOT_NUMBERS: (odd > 0) | (spare != 0),
         WRONG_COUNT: ~complete | (size % 2 == 1) | (size == 0),
     }

@@ -7,7 +7,7 @@ import numpy as np
 from radiopose.formats.captures.packets import NO_SENDER, Heard, Packets, Shape, groups, senders
 from radiopose.formats.captures.records import Framing, header, read_at
 from radiopose.formats.captures.source import Source
-from radiopose.formats.captures.unpack import Payload, Unpacker, bit_fields
+from radiopose.formats.captures.unpack import Payload, Unpacker, bit_pairs
 
 NAME = "intel5300"
 _CSI, _FRAME = 0xBB, 0xC1  # record codes; an 802.11 frame belongs to the CSI that follows it
@@ -37,11 +37,9 @@ def decoder(rx: int, tx: int, selection: int, wide: bool) -> tuple[Shape, Unpack
     if len(set(antennas) - {3}) < rx:
         return None
     chain, stream, tone = np.ix_(np.argsort(antennas), np.arange(tx), np.arange(30))
-    real = 3 * (tone + 1) + 16 * ((tone * rx + chain) * tx + stream)
+    bit = 3 * (tone + 1) + 16 * ((tone * rx + chain) * tx + stream)
     layout = "HT40" if wide else "HT20"
-    return Shape(layout, _TONES[layout], tuple(sorted(antennas)), tuple(range(tx))), bit_fields(
-        real, real + 8, 8
-    )
+    return Shape(layout, _TONES[layout], tuple(sorted(antennas)), tuple(range(tx))), bit_pairs(bit, 8)
 
 
 def _is_sound(data: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:

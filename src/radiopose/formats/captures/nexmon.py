@@ -22,6 +22,7 @@ _TAIL = header(link=(0, "<u2"), chanspec=(2, "<u2"), chip=(4, "<u2"))  # ends bo
 _FORK_MARK = np.frombuffer(b"GOODDECO", "<u8")[0]  # of a Raspberry Pi fork's longer header
 _MOST = 4  # cores, and streams
 _FOREIGN = "not a Nexmon packet"
+_UNKNOWN_CHIP = "unknown chip field"
 
 recognises = pcap.recognises
 
@@ -46,6 +47,9 @@ def read(source: Source, packets: Packets) -> None:
         batches += [(payload, count + rows) for payload, rows in payloads]
         blocks.append(columns)
         count += len(columns.sender)
+    for cause, skipped in packets.skipped.items():
+        if cause.startswith(_UNKNOWN_CHIP) and skipped > count:
+            raise _unknown_chip(packets, cause)
     if not batches:
         return
     every = _Columns(*map(np.concatenate, zip(*blocks, strict=True)))
@@ -80,9 +84,8 @@ def _parse(datagrams: pcap.Datagrams, packets: Packets) -> tuple[_Columns, list[
         usable &= ~failed
     if not packets.chip:
         known = np.isin(tail["chip"], np.concatenate(list(CHIPS.values())))
-        if (usable & ~known).sum() > (usable & known).sum():
-            raise _unknown_chip(packets, f"its chip field is {tail['chip'][usable & ~known][0]:#06x}")
-        packets.skipped["unknown chip"] += int((usable & ~known).sum())
+        for (code,), rows in groups(tail["chip"][usable & ~known]):
+            packets.skipped[f"{_UNKNOWN_CHIP} {code:#06x}"] += len(rows)
         usable &= known
     rssi = read_at(data, starts + np.where(forked, 26, 2), "i1").astype(np.float32)
     rssi[(magic == 0x11111111) & ~forked] = np.nan
@@ -98,16 +101,14 @@ def _payloads(
 ) -> Iterator[tuple[Payload, np.ndarray]]:
     named = packets.chip and packets.chip.lower().removeprefix("bcm")
     if named and named not in CHIPS:
-        raise _unknown_chip(packets, f"the chip was given as {packets.chip!r}")
+        raise _unknown_chip(packets, f"unknown chip {packets.chip!r}")
     for (code, band), rows in groups(tail["chip"], tail["chanspec"] >> 11 & 7):
         chip = named or next(name for name, codes in CHIPS.items() if code in codes)
         yield Payload(data, starts[rows], _unpacker(chip, band)).lean(), rows
 
 
 def _unknown_chip(packets: Packets, what: str) -> RadioposeError:
-    return RadioposeError(
-        f"{packets.path}: {what}, which is unknown. Name the chip with --chip: {listed(CHIPS)}."
-    )
+    return RadioposeError(f"{packets.path}: {what}. Name the chip with --chip: {listed(CHIPS)}.")
 
 
 def _measurements(every: _Columns) -> np.ndarray:
@@ -157,14 +158,12 @@ def _unpacker(chip: str, band: int) -> Unpacker:
         return pairs(index, "<i2")
     exponent_bits, bits = _FLOAT_BITS[chip]
 
-    def parts(raw: np.ndarray) -> np.ndarray:
+    def fill(raw: np.ndarray, parts: np.ndarray) -> None:
         words = raw.view("<i4").take(index, axis=1, mode="wrap")
         # Build the float32 of +-2^exponent from its bits.
         scale = (words << 32 - exponent_bits >> 32 - exponent_bits) + 127 << 23
-        values = np.empty((*words.shape, 2), np.float32)
         for part, lowest in enumerate((exponent_bits + bits + 1, exponent_bits)):
             signed_scale = (words >> lowest + bits << 31 | scale).view(np.float32)
-            values[..., part] = (words >> lowest & (1 << bits) - 1).astype(np.float32) * signed_scale
-        return values.reshape(len(raw), -1)
+            parts[:, part::2] = (words >> lowest & (1 << bits) - 1).astype(np.float32) * signed_scale
 
-    return Unpacker(4 * _BANDS[band][1], len(index), parts)
+    return Unpacker(4 * _BANDS[band][1], len(index), fill)

@@ -138,7 +138,8 @@ def _streams(
             csi.fill(np.nan)
     while batches:
         payload, rows = batches.pop(0)
-        payload.unpack_into(csi, target[: len(rows)])
+        with np.errstate(over="ignore", invalid="ignore"):  # damaged floats may be anything
+            payload.unpack_into(csi, target[: len(rows)])
         target = target[len(rows) :]
     sender, subcarriers = heard.sender[leaders], np.array(shape.subcarriers)
     for first, stop in pairwise([0, *np.flatnonzero(np.diff(sender)) + 1, len(sender)]):

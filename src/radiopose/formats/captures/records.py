@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from radiopose.formats.captures.source import Source
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 4 << 20
 SLACK = 512  # zeros after a block, so that a header can be read at any place in it
 DAMAGED = "damaged record"
 CUT_SHORT = "record cut short by the end of the file"
@@ -53,10 +53,11 @@ class Framing:
         """Whether there are two sound records in a row near the start, or the very first is sound."""
         end = min(len(head), 1 << 16)
         starts, stops = self._sound_records(np.frombuffer(head[:end] + bytes(SLACK), np.uint8), 0, end)
-        return bool(np.isin(stops, starts).any() or (starts <= 1).any())
+        return bool(np.isin(stops, starts).any() or self.opens(head) or self.opens(head[1:]))
 
     def opens(self, head: bytes) -> bool:
         """Whether a sound record starts at the first byte."""
+        head = head[: self.sizes.stop]
         data = np.frombuffer(head + bytes(SLACK), np.uint8)
         starts, stop = self._follow(data, 0, 1, len(head))
         return bool(starts and self.is_sound(data, np.array(starts), np.array([stop]))[0])
@@ -68,7 +69,7 @@ class Framing:
         while not last:
             data = np.empty(len(rest) + BLOCK_BYTES + SLACK, np.uint8)
             data[: len(rest)] = rest
-            end = len(rest) + source.read_into(data[len(rest) : -SLACK])
+            end = len(rest) + source.read_into(data[len(rest) : -SLACK].data)
             last = end < len(data) - SLACK
             data = data[: end + SLACK]
             data[end:] = 0
@@ -81,9 +82,9 @@ class Framing:
         """The starts of sound records, and the place from which the next block must go on."""
         starts, stop = self._chain(data, end)
         sound = self.is_sound(data, starts, np.diff(starts, append=stop))
-        # A record is known to be whole once the next begins where it should, so the last one waits.
+        # A record is known to be whole once the next begins where it should, so the last ones wait.
         if not last and sound[:-1].all() and end - stop < self.sizes.stop:
-            return starts[:-1], int(starts[-1]) if len(starts) else 0
+            return starts[:-2], int(starts[-2]) if len(starts) > 1 else 0
         if sound.all() and stop == end:
             return starts, end
         trusted = max(int(np.append(sound, False).argmin()) - 1, 0)

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from io import BufferedReader
 from pathlib import Path
 
-import numpy as np
-
 from radiopose.core.errors import RadioposeError
 
 HEAD_BYTES = 1 << 20  # what recognition sees
@@ -24,16 +22,17 @@ class Source:
         self._stored = file
         self._file = gzip.GzipFile(fileobj=file) if self.gzipped else file
         self._unread = memoryview(b"")
-        self.head = self.read(HEAD_BYTES)
+        self.head = bytes(self.read(HEAD_BYTES))
         self._unread = memoryview(self.head)
 
-    def read(self, size: int) -> bytes:
-        block = np.empty(size, np.uint8)
-        return block[: self.read_into(block)].tobytes()
+    def read(self, size: int) -> bytearray:
+        block = bytearray(size)
+        del block[self.read_into(block) :]
+        return block
 
-    def read_into(self, block: np.ndarray) -> int:
+    def read_into(self, block: bytearray | memoryview) -> int:
         """Fill `block`, or as much of it as the file has left, and return the count of bytes."""
-        view = block.data
+        view = memoryview(block)
         count = min(len(view), len(self._unread))
         view[:count], self._unread = self._unread[:count], self._unread[count:]
         try:

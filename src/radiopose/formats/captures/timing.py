@@ -9,6 +9,7 @@ UNIX_US = 10**15  # 2001: no device has been up for so long
 _JUMP_US = 1_000_000  # smaller steps back are packets reported out of order
 _LONGEST_GAP_AT_WRAP_US = 300_000_000
 _LONGEST_GLITCH = 8  # packets
+_LONE_US = 1_200_000_000  # a first or last packet so far from the next has a damaged time
 _DRIFT_WINDOW_S = 300
 
 
@@ -30,7 +31,7 @@ def unwrap(ticks_us: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     across = steps[back] + WRAP_US
     wrapped = (across >= 0) & (across < _LONGEST_GAP_AT_WRAP_US)
     forward = steps[steps > 0]
-    steps[back] = np.where(wrapped, across, int(np.median(forward)) if len(forward) else 1)
+    steps[back] = np.where(wrapped, across, int(np.median(forward[:1000])) if len(forward) else 1)
     return np.cumsum(np.r_[ticks_us[0], steps]) / 1e6, back[~wrapped] + 1
 
 
@@ -51,9 +52,9 @@ def time_line(clocks_us: list[np.ndarray], host_s: np.ndarray | None, wall_clock
     known = ticks != 0
     known[0] |= ticks[:2].max() < _LONGEST_GAP_AT_WRAP_US
     known[known] = ~_glitches(ticks[known])
-    good = np.flatnonzero(known)
+    good = np.flatnonzero(known if known.any() else ticks)
     notes = []
-    if host_s is None and (wall_clock or ticks[good[0]] > UNIX_US):
+    if host_s is None and (wall_clock or ticks[good[len(good) // 2]] > UNIX_US):
         seconds, clock = ticks[good] / 1e6, "unix"
     else:
         seconds, restarts = unwrap(ticks[good])
@@ -74,7 +75,12 @@ def time_line(clocks_us: list[np.ndarray], host_s: np.ndarray | None, wall_clock
 def _glitches(ticks: np.ndarray) -> np.ndarray:
     """Short runs of packets that leave the time line, ahead or behind, after which it goes on as before."""
     stray = np.zeros(len(ticks), bool)
-    before = np.flatnonzero(np.diff(ticks) < -_JUMP_US)  # the packet before each step back
+    steps = np.diff(ticks)
+    if len(ticks) > 2:  # at either end there is only one neighbour to go by
+        stray[[0, -1]] = (abs(steps[[0, -1]]) > _LONE_US) & (
+            steps[[0, -1]] % WRAP_US > _LONGEST_GAP_AT_WRAP_US
+        )
+    before = np.flatnonzero(steps < -_JUMP_US)  # the packet before each step back
     for length in range(1, _LONGEST_GLITCH + 1):
         ahead = (before >= length) & (ticks[np.maximum(before - length, 0)] <= ticks[before + 1])
         behind = ~ahead & (ticks[np.minimum(before + length + 1, len(ticks) - 1)] >= ticks[before])
@@ -91,7 +97,7 @@ def _anchored(seconds: np.ndarray, restarts: np.ndarray, host: np.ndarray) -> np
     every few minutes, to follow the drift of the device's crystal.
     """
     seen = np.isfinite(host)
-    if (host[seen] % 1 == 0).all():
+    if (host[seen] % 1 == 0).all() and (np.diff(host[seen]) == 0).any():
         host = host + 1  # stamps cut to whole seconds are up to a second early
     delay = host - seconds
     offset = np.full(len(seconds), np.nan)
