@@ -111,7 +111,8 @@ def measure(model: Path, rooms: int, folder: Path, seconds: float = SECONDS) -> 
         f"median {1000 * np.median(delays):.0f} ms; {len(delays):,} of "
         f"{round((seconds - 1 - WARM_UP_SECONDS) * take.rate * rooms):,} poses; "
         f"{lost} of {nodes.sent:,} packets lost, {late} datagrams late; "
-        f"{(cpu_after - cpu_before) / (ended - began):.0%} of a core; {memory_before:.0f} to {memory_after:.0f} MB"
+        f"{(cpu_after - cpu_before) / (ended - began):.0%} of a core; "
+        f"{memory_before:.0f} to {memory_after:.0f} MB"
     )
     return [
         Row("serve: 99 % of poses within", "WebSocket", size, float(np.percentile(delays, 99)), note=note),

@@ -9,6 +9,7 @@ from radiopose.monitor.engine import Engine
 from radiopose.monitor.settings import MonitorSite
 from radiopose.sensors.health import Health, RoomHealth
 from radiopose.sensors.room import Frames
+from radiopose.sensors.virtual import simulated_take
 from tests.monitor.acting import BODY, LINKS, RATE, prompted_model
 
 

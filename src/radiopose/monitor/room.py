@@ -48,6 +48,7 @@ class Room:
         self._store, self._started = store, now
         self._layout: tuple[object, ...] = ()
         self._channel: int | None = None
+        self._simulated_radio = False
         self._retry_at = -math.inf
         self._motion: State = "calibrating"
         self._unseen: list[np.ndarray] = []  # frames since the rules last looked
@@ -81,6 +82,7 @@ class Room:
 
     def prepare(self, frames: Frames) -> bool:
         """Get ready for these frames. False while the room rests after a failure."""
+        self._simulated_radio = frames.simulated
         layout = frames.links, frames.subcarriers, frames.rate, frames.channel
         if layout == self._layout:
             return True
@@ -146,8 +148,9 @@ class Room:
                 self._look(Reading(self.name, "no_signal", now), "no node has been heard since the start")
         elif self.failure or now - latest.time > SILENT_SECONDS:
             self._show(Reading(self.name, "no_signal", latest.time, latest.frame, latest.simulated))
-            silence = Reading(self.name, "no_signal", now, simulated=latest.simulated)
-            self._look(silence, self.failure.rstrip(".") or "the nodes are silent")
+            self._look(
+                Reading(self.name, "no_signal", now), self.failure.rstrip(".") or "the nodes are silent"
+            )
 
     def wait(self, now: float) -> None:
         """The replay is over."""
@@ -180,19 +183,24 @@ class Room:
 
     def _look(self, reading: Reading, blindness: str) -> None:
         self.watch.look(reading.time, reading.state, reading.keypoints, blindness)
-        self._settle(self.watch.events, reading.simulated)
+        self._settle(self.watch.events)
 
-    def _settle(self, events: dict[Event, str], simulated: bool = False) -> None:
+    def _settle(self, events: dict[Event, str]) -> None:
         """Raise an alert for each new event, and end those whose event is over."""
         if events.keys() == self._open.keys():
             return
-        still_open = {}
-        for event, message in events.items():
-            still_open[event] = self._open.get(event) or self._raise(event, message, simulated)
         for event in self._open.keys() - events.keys():
             self._store.stamp(self._open[event], "ended")
-        self._open = still_open
+        self._open = {event: self._open.get(event) or self._raise(event, events[event]) for event in events}
 
-    def _raise(self, event: Event, message: str, simulated: bool) -> str:
-        flags = {"simulated": simulated, "replayed": self.replayed}
-        return self._store.add(Alert(room=self.name, message=message, **event._asdict(), **flags)).id
+    def _raise(self, event: Event, message: str) -> str:
+        # On real radio the person is real, whatever the model learnt from, so only the radio counts here.
+        alert = Alert(
+            room=self.name,
+            kind=event.kind,
+            zone=event.zone,
+            message=message,
+            simulated=self._simulated_radio,
+            replayed=self.replayed,
+        )
+        return self._store.add(alert).id

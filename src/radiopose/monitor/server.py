@@ -5,6 +5,7 @@ import socket
 import threading
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -107,7 +108,7 @@ class Server:
             self._start("store", lambda: self.store.keep_saving(self._stop))
             self._start("upkeep", lambda: upkeep.run(self._stop))
             for output in outputs:
-                self._start(output.name, lambda output=output: output.run(self.engine, self._stop))
+                self._start(output.name, partial(output.run, self.engine, self._stop))
             self._start("engine", lambda: self.engine.run(self._stop))
             self._opened = opened.pop_all()
 

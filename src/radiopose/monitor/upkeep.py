@@ -5,6 +5,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from radiopose.core.errors import RadioposeError
 from radiopose.inference.card import Body
@@ -16,7 +17,7 @@ from radiopose.monitor.zones import Fence
 log = logging.getLogger(__name__)
 
 LOOK_SECONDS = 1.0
-_LIVE_SETTINGS = {"rules": True, "rooms": {"__all__": {"model", "rules", "zones"}}}
+_LIVE_SETTINGS: dict[str, Any] = {"rules": True, "rooms": {"__all__": {"model", "rules", "zones"}}}
 
 
 def load_models(

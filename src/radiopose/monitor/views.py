@@ -92,7 +92,7 @@ def summary(room: Room, reading: Reading) -> dict[str, object]:
         "name": room.name,
         "state": reading.state,
         "since": room.since,
-        "simulated": reading.simulated or bool(room.model and room.model.estimator.card.synthetic),
+        "simulated": reading.simulated,
         "replayed": room.replayed,
         "activity": reading.activity and (room.activity or reading.activity),
         "down": watch.down,
@@ -128,7 +128,7 @@ def detail(room: Room, store: Store, health: Health, equipped: bool) -> dict[str
 def _advice(room: Room, health: Health, equipped: bool) -> list[str]:
     """Only while something is silent: the counts behind it go back to the start, and would never leave."""
     own = health.rooms[room.name]
-    silences = [part.silent_seconds for part in (*own.nodes, *own.links)]
+    silences = [node.silent_seconds for node in own.nodes] + [link.silent_seconds for link in own.links]
     if room.replayed or (
         silences and all(seconds is not None and seconds < SILENT_SECONDS for seconds in silences)
     ):

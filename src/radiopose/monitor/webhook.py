@@ -39,8 +39,8 @@ class Webhook:
         self._site, self._url = site, parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
         passwords = urllib.request.HTTPPasswordMgrWithPriorAuth()
         if parts.username:
-            login = map(unquote, (parts.username, parts.password or ""))
-            passwords.add_password(None, self._url, *login, is_authenticated=True)
+            user, password = unquote(parts.username), unquote(parts.password or "")
+            passwords.add_password(None, self._url, user, password, is_authenticated=True)
         self._opener = urllib.request.build_opener(
             _NoRedirects, urllib.request.HTTPBasicAuthHandler(passwords)
         )

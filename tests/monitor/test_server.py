@@ -1,0 +1,131 @@
+"""The whole server on loopback, with a real model."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import httpx
+import numpy as np
+import pytest
+from websockets.sync.client import connect
+
+from radiopose import Estimator, Recording
+from radiopose.core.errors import RadioposeError
+from radiopose.formats.log import read_takes
+from radiopose.monitor.demo import DemoSite
+from radiopose.monitor.server import Server
+from radiopose.sensors.virtual import VirtualNodes
+
+ANY_PORT = "127.0.0.1:0"
+
+
+def get(server, path):
+    return httpx.get(f"{server.url}api/{path}", trust_env=False).json()
+
+
+def poses_from(socket, last_frame):
+    poses = []
+    while not poses or poses[-1]["frame"] < last_frame:
+        poses += json.loads(socket.recv(60)).get("poses", [])
+    return poses
+
+
+def assert_same(poses, expected):
+    assert any(pose["keypoints"] for pose in poses)
+    for pose in poses:
+        assert pose["state"] == expected.status[pose["frame"]] and pose["simulated"]
+        if pose["keypoints"]:
+            np.testing.assert_allclose(pose["keypoints"], expected.keypoints[pose["frame"]], atol=0.02)
+
+
+def stream_of(server, query=""):
+    return connect(f"{server.url.replace('http', 'ws')}api/stream{query}", proxy=None, close_timeout=0.1)
+
+
+def test_live_poses_equal_those_of_predict_on_what_was_recorded(tiny_model, tiny_take, tmp_path):
+    site = DemoSite.of(tiny_take, rooms=2)
+    with (
+        Server(tiny_model, site, http=ANY_PORT, udp=ANY_PORT, record=tmp_path / "live.mcap") as server,
+        stream_of(server, "?room=room2") as socket,
+        VirtualNodes(site, tiny_take, server.source.address),
+    ):
+        poses = poses_from(socket, 40)
+    assert [pose["frame"] for pose in poses] == list(range(len(poses)))
+    (logged,) = [take for take in read_takes(tmp_path / "live.mcap") if take.name.endswith("room2")]
+    assert_same(poses, Estimator.load(tiny_model).predict(logged))
+    with Server(tiny_model, http=ANY_PORT, replay=tmp_path / "live.mcap") as server:
+        assert sorted(room["name"] for room in get(server, "rooms")) == ["room1", "room2"]
+
+
+def test_a_replay_gives_the_poses_of_predict_once_and_then_waits(tiny_model, tiny_take, tmp_path, until):
+    take = tiny_take.cut(0, 45)
+    replace(take, csi=take.csi[:, ::-1], rssi=take.rssi[:, ::-1], links=take.links[::-1]).save(
+        tmp_path / "take.npz"
+    )
+    with Server(tiny_model, http=ANY_PORT, replay=tmp_path / "take.npz") as server:
+        readings = []
+        server.engine.listeners.add(readings.extend)
+        (room,) = until(
+            lambda: [r for r in get(server, "rooms") if r["frame"] == 44 and r["state"] == "waiting"]
+        )
+        assert room["keypoints"] is None and not get(server, "alerts")
+    assert_same([json.loads(reading.json) for reading in readings], Estimator.load(tiny_model).predict(take))
+
+
+def test_a_new_model_is_taken_without_stopping_and_a_broken_one_is_not(
+    tiny_model, tmp_path, until, monkeypatch
+):
+    monkeypatch.setattr("radiopose.monitor.upkeep.LOOK_SECONDS", 0.05)
+    site = tmp_path / "site.toml"
+    site.write_text("[rooms.bay]\n")
+    with Server(site=site, http=ANY_PORT, udp=ANY_PORT) as server:
+        assert get(server, "rooms/bay")["model"] is None
+        shutil.copytree(tiny_model, tmp_path / "first")
+        site.write_text('[rooms.bay]\nmodel = "first"\n')
+        until(lambda: get(server, "rooms/bay")["model"] == "first")
+        first = server.engine.rooms["bay"].model
+        (tmp_path / "first" / "model.onnx").write_bytes(b"half a download")
+        assert "old settings and models stay" in until(lambda: get(server, "health")["problems"])[0]
+        assert server.engine.rooms["bay"].model is first
+        shutil.copytree(tiny_model, tmp_path / "first", dirs_exist_ok=True, copy_function=shutil.copy)
+        until(lambda: server.engine.rooms["bay"].model is not first and not get(server, "health")["problems"])
+
+
+def test_mistakes_are_refused_at_the_start(tiny_model, tmp_path):
+    site = tmp_path / "site.toml"
+    site.write_text('[[rooms.bay.zones]]\nname = "z"\ncorners = [[0, 0], [0, 1], [1, 0]]\njoints = ["tail"]')
+    Recording(rate=10, points=np.ones((5, 2, 5))).save(tmp_path / "points.npz")
+    for cause, options in {
+        "names tail": {"model": tiny_model, "site": site},
+        "needs a model": {"site": site},
+        "only a model can read": {"replay": tmp_path / "points.npz"},
+        "holds `points`": {"model": tiny_model, "replay": tmp_path / "points.npz"},
+        "leave out --udp": {"replay": tmp_path / "points.npz", "udp": ANY_PORT},
+    }.items():
+        with pytest.raises(RadioposeError, match=cause):
+            Server(http=ANY_PORT, **options)
+
+
+def test_the_plain_command_says_how_to_add_nodes_and_keeps_an_alert_through_a_crash(tmp_path):
+    folders = dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "APPDATA"], str(tmp_path))
+    command = [sys.executable, "-m", "radiopose", "serve", "--http", ANY_PORT, "--udp", ANY_PORT]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, cwd=tmp_path, env=os.environ | folders
+    ) as process:
+        try:
+            said = ""
+            while "Ctrl-C" not in said and process.poll() is None:
+                said += process.stderr.readline()
+            api = httpx.Client(base_url=re.search(r"http://\S+/", said)[0] + "api", trust_env=False)
+            assert "sensors provision" in said and api.get("rooms").json()[0]["state"] == "waiting"
+            assert not list(tmp_path.iterdir())
+            acknowledged = api.post(f"alerts/{api.post('alerts/test').json()['id']}/acknowledge").json()
+        finally:
+            process.kill()
+    (kept,) = tmp_path.rglob("alerts.sqlite")
+    with Server(http=ANY_PORT, udp=ANY_PORT, alerts=kept) as server:
+        assert str(kept) in said and get(server, "alerts") == [acknowledged]
