@@ -55,10 +55,10 @@ def esp32_row(values, dialect="esp-csi", us=1000, mac=MAC, array=None, **changes
         "len": len(values),
         "channel": 6,
     } | changes
-    rx = f"-50,11,1,7,{c['bandwidth']},1,1,0,0,0,0,-95,0,{c['channel']},{c['secondary']},{us},0,44,{c['state']}"
+    rx = f"-50,11,1,7,{c['bandwidth']},1,1,0,0,0,0,-95,0,{c['channel']},{c['secondary']}"
+    rx += f",{us},0,44,{c['state']}"
     tail = f"{c['len']},{c['first_word']}," + (array or '"[' + ",".join(map(str, values)) + ']"')
-    radar = f"7,{c.get('wall', 123)},0,unknown,{mac},{rx}"
-    real_time = f"1,{c['wall']}" if "wall" in c else f"0,{us / 1e6:.6f}"
+    radar, real_time = f"7,123,0,unknown,{mac},{rx}", f"0,{us / 1e6:.6f}"
     columns = {
         "tool": f"AP,{mac.upper()},{rx},{real_time},{c['len']},[" + "".join(f"{v} " for v in values) + "]",
         "esp-csi": f"7,{mac},{rx},{tail}",

@@ -1,6 +1,7 @@
 """The Atheros CSI Tool, in either byte order."""
 
 from functools import cache, partial
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -8,11 +9,12 @@ from radiopose.formats.captures.packets import Heard, Packets, Shape, groups, se
 from radiopose.formats.captures.records import Framing, header, read_at
 from radiopose.formats.captures.source import Source
 from radiopose.formats.captures.tones import HT20, HT40
-from radiopose.formats.captures.unpack import Payload, Unpacker, bit_pairs
+from radiopose.formats.captures.unpack import Payload, Unpacker, words_at
 
 NAME = "atheros"
 NOISE_DBM = -95  # RSSI is given above the noise floor, which the driver takes to be this
 STREAM_BYTES = {56: 140, 114: 285}  # of one link, by its tones
+_Order = Literal["<", ">"]
 _HEADER = header(
     clock=(2, "u8"),
     length=(10, "u2"),
@@ -28,13 +30,25 @@ _HEADER = header(
 @cache
 def decoder(tones: int, rx: int, tx: int) -> tuple[Shape, Unpacker]:
     chain, stream, tone = np.ix_(np.arange(rx), np.arange(tx), np.arange(tones))
-    bit = 20 * ((tone * tx + stream) * rx + chain)
+    width, words = words_at(20 * ((tone * tx + stream) * rx + chain))
+
+    def fill(raw: np.ndarray, parts: np.ndarray) -> None:
+        # Ten bits imaginary, ten real: move each to the top of half a word, where its sign belongs.
+        imaginary = words(raw)
+        pair = imaginary >> 4
+        pair &= 0xFFFF
+        imaginary <<= 22
+        pair |= imaginary
+        numbers = pair.view(np.int16)
+        numbers >>= 6
+        parts[:] = numbers
+
     plan = HT20 if tones == 56 else HT40
     shape = Shape(plan.name, tuple(plan.tones.tolist()), tuple(range(rx)), tuple(range(tx)))
-    return shape, bit_pairs(bit, 10, imaginary_first=True)
+    return shape, Unpacker(width, rx * tx * tones, fill)
 
 
-def _is_sound(order: str, data: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _is_sound(order: _Order, data: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     head = read_at(data, starts, _HEADER.newbyteorder(order))
     length = head["length"].astype(np.int64)
     links = head["rx"].astype(np.int64) * head["tx"]
@@ -50,12 +64,12 @@ def _is_sound(order: str, data: np.ndarray, starts: np.ndarray, sizes: np.ndarra
 
 _FRAMINGS = {
     order: Framing(f"{order}H", 2, range(27, 1 << 16), (18, bytes(STREAM_BYTES)), partial(_is_sound, order))
-    for order in "<>"
+    for order in get_args(_Order)
 }
 
 
-def _byte_order(head: bytes) -> str | None:
-    return next((order for order in "<>" if _FRAMINGS[order].recognises(head)), None)
+def _byte_order(head: bytes) -> _Order | None:
+    return next((order for order in get_args(_Order) if _FRAMINGS[order].recognises(head)), None)
 
 
 def recognises(head: bytes) -> bool:

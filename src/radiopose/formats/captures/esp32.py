@@ -94,7 +94,7 @@ def _unpacker(tones: int) -> Unpacker:
 
 
 def _first_packet(rows: Rows) -> tuple[Estimate, ...]:
-    """Every training field of the first row, in the order printed. Other tools keep receive errors."""
+    """Every training field of the first row as printed, even of a receive error: other tools keep those."""
     _, values, flags, _ = rows.alike(np.zeros(1, int))[0]
     fields: list[Field] = [field for _, found in choose_fields(values, flags) for field in found]
     return tuple(
@@ -159,7 +159,7 @@ def _nothing_valid(packets: Packets, line: bytes) -> RadioposeError:
         else ""
     )
     if causes and causes[0][0] == NOT_PAIRS:
-        remedy = "The firmware printed amplitudes or phases, not complex CSI. Build it with CSI_RAW, and record again."
+        remedy = "The firmware printed amplitudes or phases, not complex CSI. Build it with CSI_RAW set."
     elif line:
         remedy = (
             "The serial link probably dropped bytes: check that both ends use the same baud rate, or lower "

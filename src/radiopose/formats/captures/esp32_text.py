@@ -9,7 +9,7 @@ import numpy as np
 
 from radiopose.formats.captures.esp32_tones import CLASSIC, NEWER, Flags
 from radiopose.formats.captures.packets import groups, sender_name
-from radiopose.formats.captures.records import read_at
+from radiopose.formats.captures.records import read_at, read_rows
 from radiopose.formats.captures.text_numbers import MARGIN, Numbers
 
 MAX_LINE_BYTES = 1 << 16
@@ -29,7 +29,8 @@ _DIALECTS = {  # the columns before the array, by their count
     for names in (
         f"role mac {_RX} real_time_set real_timestamp len",
         f"id mac {_RX} len first_word",
-        "id mac rssi rate noise_floor fft_gain agc_gain channel local_timestamp sig_len rx_state len first_word",
+        "id mac rssi rate noise_floor fft_gain agc_gain channel local_timestamp sig_len rx_state "
+        "len first_word",
         f"id timestamp target_seq target mac {_RX} len first_word",
         f"id timestamp target_seq target mac {_RX} agc_gain fft_gain len first_word",
     )
@@ -58,17 +59,10 @@ class Rows(NamedTuple):
             table[name] for name in ("size", "channel", "newer", "secondary", "bandwidth", "first_word")
         )
         for (size, channel, newer, secondary, bandwidth, first_word), part in groups(*columns):
-            values = read_at(
-                self.numbers.values.view(np.uint8), 2 * table["first_value"][part], f"V{2 * size}"
-            )
-            known = (NEWER, None, None) if newer else (CLASSIC, secondary, bandwidth)
+            values = read_rows(self.numbers.values.view(np.uint8), 2 * table["first_value"][part], 2 * size)
+            flags = Flags(NEWER) if newer else Flags(CLASSIC, secondary, bandwidth)
             found.append(
-                (
-                    rows[part],
-                    values.view(np.int16).reshape(-1, size),
-                    Flags(*known, bool(first_word)),
-                    channel,
-                )
+                (rows[part], values.view(np.int16), flags._replace(first_word=bool(first_word)), channel)
             )
         return found
 
@@ -182,7 +176,7 @@ def _parse(text: bytes) -> Rows:
 def _read_columns(
     numbers: Numbers, columns: list[str], commas: np.ndarray, table: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """Fill in rows of one dialect, given the comma after each column (columns, rows), and find their faults."""
+    """Fill in rows of one dialect, given the comma after each column (columns, rows); find their faults."""
     data, opens, closes = numbers.data, table["open"], table["close"]
     after = dict(zip(columns, commas, strict=True))
     before = dict(zip(columns[1:], commas + 1, strict=False))
@@ -199,7 +193,7 @@ def _read_columns(
             first_value - to_array if to_array <= 2 else after_mac + from_mac, mode="clip"
         )
 
-    mac = read_at(data, before["mac"], "V18").view(np.uint8).reshape(-1, 18).T
+    mac = read_rows(data, before["mac"], 18).T
     high, low = _HEX.take(mac[0::3]), _HEX.take(mac[1::3])
     has_mac = ((high | low) < 16).all(axis=0) & (after["mac"] == before["mac"] + 17)
     table["sender"] = 256.0 ** np.arange(6) @ (high << 4 | low)

@@ -106,7 +106,7 @@ def decode_buffer(values: bytes | np.ndarray, flags: Flags = Flags()) -> Tones |
 
 
 def choose_fields(values: np.ndarray, flags: Flags) -> list[tuple[np.ndarray, tuple[Field, ...]]]:
-    """Sort buffers (buffers, values) by layout: the indices of each layout's, and its fields, widest first."""
+    """Sort `values` (buffers, values) by layout: the rows of each, and its fields, widest first."""
     choices, weights, costs = _candidates(values.shape[1], flags)
     if len(choices) < 2:
         return [(np.arange(len(values)), fields) for fields in choices]
@@ -127,7 +127,7 @@ def _is_twelve_bit(values: np.ndarray) -> np.ndarray:
 
 @cache
 def _candidates(size: int, flags: Flags) -> tuple[list[tuple[Field, ...]], np.ndarray, np.ndarray]:
-    """The fields of each layout that fits, and `filled @ weights + costs`: how badly its nulls fit a buffer."""
+    """Each possible layout's fields, and `filled @ weights + costs`: how badly its nulls fit a buffer."""
     layouts = [
         layout
         for layout in _LAYOUTS

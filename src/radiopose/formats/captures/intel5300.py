@@ -7,7 +7,7 @@ import numpy as np
 from radiopose.formats.captures.packets import NO_SENDER, Heard, Packets, Shape, groups, senders
 from radiopose.formats.captures.records import Framing, header, read_at
 from radiopose.formats.captures.source import Source
-from radiopose.formats.captures.unpack import Payload, Unpacker, bit_pairs
+from radiopose.formats.captures.unpack import Payload, Unpacker, words_at
 
 NAME = "intel5300"
 _CSI, _FRAME = 0xBB, 0xC1  # record codes; an 802.11 frame belongs to the CSI that follows it
@@ -30,16 +30,43 @@ def payload_bytes(rx: np.ndarray | int, tx: np.ndarray | int) -> np.ndarray | in
     return 60 * rx * tx + 12
 
 
+def antenna_set(rx: np.ndarray, selection: np.ndarray) -> np.ndarray:
+    """A bit for each antenna in use, or 0 if the chains are not on as many different antennas."""
+    return _ANTENNA_SETS.take(np.minimum(rx, 4).astype(np.intp) << 6 | selection & 63)
+
+
+def _antennas(rx: int, selection: int) -> list[int]:
+    return [selection >> 2 * chain & 3 for chain in range(rx)]
+
+
+_ANTENNA_SETS = np.array(
+    [
+        sum(1 << antenna for antenna in used) if len(used := set(_antennas(rx, selection)) - {3}) == rx else 0
+        for rx in range(5)
+        for selection in range(64)
+    ],
+    np.uint8,
+)
+
+
 @cache
-def decoder(rx: int, tx: int, selection: int, wide: bool) -> tuple[Shape, Unpacker] | None:
-    """Undoes the permutation of chains, which changes from packet to packet. None if it is not one."""
-    antennas = [selection >> 2 * chain & 3 for chain in range(rx)]
-    if len(set(antennas) - {3}) < rx:
-        return None
-    chain, stream, tone = np.ix_(np.argsort(antennas), np.arange(tx), np.arange(30))
-    bit = 3 * (tone + 1) + 16 * ((tone * rx + chain) * tx + stream)
-    layout = "HT40" if wide else "HT20"
-    return Shape(layout, _TONES[layout], tuple(sorted(antennas)), tuple(range(tx))), bit_pairs(bit, 8)
+def decoder(antennas: int, tx: int, wide: bool, lead: int) -> tuple[Shape, Unpacker]:
+    """For the bytes from the antenna selection on, `lead` of which come before the payload.
+
+    The selection changes from packet to packet, so each one's chains are put in the antennas' order.
+    """
+    rx = antennas.bit_count()
+    chain, stream, tone = np.ix_(np.arange(rx), np.arange(tx), np.arange(30))
+    width, words = words_at(8 * lead + 3 * (tone + 1) + 16 * ((tone * rx + chain) * tx + stream))
+    chains = np.argsort([_antennas(rx, selection) for selection in range(256)])
+
+    def fill(raw: np.ndarray, parts: np.ndarray) -> None:
+        by_chain = words(raw).astype("<u2").reshape(-1, tx * 30)
+        order = chains.take(raw[:, 0], axis=0) + rx * np.arange(len(raw))[:, None]
+        parts[:] = by_chain.take(order, axis=0).reshape(len(raw), -1).view(np.int8)
+
+    layout, used = "HT40" if wide else "HT20", tuple(n for n in range(3) if antennas >> n & 1)
+    return Shape(layout, _TONES[layout], used, tuple(range(tx))), Unpacker(width, rx * tx * 30, fill)
 
 
 def _is_sound(data: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -71,8 +98,10 @@ def read(source: Source, packets: Packets) -> None:
         power = sum(_POWER.take(head["rssi"][:, antenna]) for antenna in range(3))
         rssi = 10 * np.log10(np.where(power, power, np.nan)) - 44 - head["agc"]
         heard = Heard(offset + starts, sender, rssi, (head["clock"].copy(),))
-        for key, rows in groups(head["rx"], head["tx"], head["selection"] & 63, head["rate"] & 0x800):
-            if found := decoder(*key[:3], bool(key[3])):
-                packets.add(found[0], Payload(data, starts[rows] + 23, found[1]), heard, rows)
+        columns = antenna_set(head["rx"], head["selection"]), head["tx"], head["rate"] & 0x800
+        for (antennas, tx, wide), rows in groups(*columns):
+            if antennas:
+                shape, unpacker = decoder(antennas, tx, bool(wide), lead=5)
+                packets.add(shape, Payload(data, starts[rows] + 18, unpacker), heard, rows)
             else:
                 packets.skipped["impossible antenna selection"] += len(rows)

@@ -56,7 +56,7 @@ class Packets:
     _count: int = 0
 
     def add(self, shape: Shape, payload: Payload, heard: Heard, rows: np.ndarray) -> None:
-        """Take the packets in `payload`, which are those `rows` of `heard`. Give the same `heard` for a block."""
+        """Take the packets in `payload`: those `rows` of `heard`, which is one object for a whole block."""
         if not self._heard or self._heard[-1] is not heard:
             self._count += len(self._heard[-1].place) if self._heard else 0
             self._heard.append(heard)
@@ -71,7 +71,7 @@ class Packets:
         if not self:
             causes = "; ".join(f"{count:,} {cause}" for cause, count in self.skipped.most_common(5) if count)
             raise RadioposeError(
-                f"{self.path}: this {self.format} file has no valid frames ({causes or 'no records at all'}). "
+                f"{self.path}: this {self.format} file has no valid frames ({causes or 'no records'}). "
                 "Check that the capture tool was reporting CSI, and record again."
             )
         heard = self._joined()

@@ -33,7 +33,7 @@ _FIELDS = (  # name, type, and the version that brought it
     ("offset", "<i2", 2),
     ("length", "<u4", 1),
 )
-_KEY = "device", "kind", "bandwidth", "tones", "tx", "rx", "extra_streams", "selection", "length"
+_KEY = "device", "kind", "bandwidth", "tones", "tx", "rx", "extra_streams", "length"
 _NEWEST = 7
 
 Decoded = tuple[Shape, Payload, np.ndarray]  # with the packets' indices
@@ -55,13 +55,15 @@ def batches(
         head = read_at(data, starts[rows], _header(version))
         body = starts[rows] + head.itemsize
         centre = head["carrier"] + (head["offset"] * head["spacing"].astype(np.int64) if version >= 2 else 0)
+        antennas = intel5300.antenna_set(head["rx"], head["selection"]) * (head["device"] == _INTEL5300)
         columns = (
             body + head["length"] <= stops[rows],
             (centre + 500_000) // 10**6,
+            antennas,
             *(head[key] for key in _KEY),
         )
         for (fits, megahertz, *values), part in groups(*columns):
-            key = dict(zip(_KEY, values, strict=True))
+            key = dict(zip(("antennas", *_KEY), values, strict=True))
             unread = len(part)
             if fits:
                 for shape, payload, read in _decode(data, body[part], stops[rows[part]], version, key):
@@ -79,17 +81,19 @@ def _decode(
 ) -> Iterator[Decoded]:
     if key["device"] == _USRP:
         yield from _usrp(data, starts, stops, version, key)
-    elif 1 <= key["rx"] <= 4 and (found := _card(key)):
-        yield found[0], Payload(data, starts, found[1]), np.arange(len(starts))
+    elif 1 <= key["rx"] <= 4:
+        lead = (5 if version == 1 else 7) * (key["device"] == _INTEL5300)  # bytes back to its `selection`
+        if found := _card(key, lead):
+            yield found[0], Payload(data, starts - lead, found[1]), np.arange(len(starts))
 
 
-def _card(key: dict[str, int]) -> tuple[Shape, Unpacker] | None:
+def _card(key: dict[str, int], lead: int) -> tuple[Shape, Unpacker] | None:
     """The older cards' count of streams is not always that of the data, so the length gives it."""
     device, tones, rx, length = key["device"], key["tones"], key["rx"], key["length"]
-    if device == _INTEL5300 and rx <= 3:
+    if device == _INTEL5300 and key["antennas"]:
         tx = (length - 12) // 60 // rx
         if 1 <= tx <= 3 and length == intel5300.payload_bytes(rx, tx):
-            return intel5300.decoder(rx, tx, key["selection"] & 63, key["bandwidth"] == 40)
+            return intel5300.decoder(key["antennas"], tx, key["bandwidth"] == 40, lead)
     elif device == _QCA9300 and tones in atheros.STREAM_BYTES:
         tx, spare = divmod(length, rx * atheros.STREAM_BYTES[tones])
         if 1 <= tx <= 4 and spare < 4:

@@ -19,12 +19,26 @@ CUT_SHORT = "record cut short by the end of the file"
 
 
 def read_at(data: np.ndarray, places: np.ndarray, dtype: DTypeLike) -> np.ndarray:
-    """The number, or the record of numbers, that starts at each of these bytes."""
+    """The number, or the record of numbers, that starts at each of these bytes. It may be a view."""
     dtype = np.dtype(dtype)
     # Plain bytes are gathered many times faster than fields are.
     gathered = f"V{dtype.itemsize}" if dtype.names else dtype
     everywhere = np.ndarray(len(data) - dtype.itemsize + 1, gathered, data, strides=1)
-    return everywhere[places].view(dtype)
+    return everywhere[as_slice(places) or places].view(dtype)
+
+
+def read_rows(data: np.ndarray, places: np.ndarray, width: int) -> np.ndarray:
+    """uint8 (places, width): the bytes from each place on. It may be a view."""
+    return read_at(data, places, f"V{width}")[:, None].view(np.uint8)
+
+
+def as_slice(places: np.ndarray) -> slice | None:
+    """The same places, if they are evenly spaced, as they are in most files: a slice needs no copy."""
+    if len(places) < 2:
+        return None
+    first, last, step = int(places[0]), int(places[-1]), int(places[1] - places[0])
+    even = step > 0 and last - first == step * (len(places) - 1) and (places[1:] - places[:-1] == step).all()
+    return slice(first, last + 1, step) if even else None
 
 
 def header(**fields: tuple[int, DTypeLike]) -> np.dtype:

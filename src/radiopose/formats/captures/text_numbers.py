@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radiopose.formats.captures.records import SLACK, read_at
+from radiopose.formats.captures.records import SLACK, read_rows
 
 MARGIN = 64  # line ends put before the text, so that any place in it can look back
 _PIECE_BYTES = 1 << 17  # so that the passes stay in the cache
@@ -48,7 +48,7 @@ class Numbers:
 
     def long_between(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
         """The int64 numbers, of up to 12 digits, that fill these stretches."""
-        figures = read_at(self.data, stops - 12, "V12").view(np.uint8).reshape(-1, 12).T.copy()
+        figures = read_rows(self.data, stops - 12, 12).T.copy()
         figures -= np.uint8(ord("0"))
         figures *= (figures < 10) & (np.arange(-12, 0)[:, None] >= starts - stops)
         magnitude = (10.0 ** np.arange(11, -1, -1) @ figures).astype(np.int64)

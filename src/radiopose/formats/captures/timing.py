@@ -63,8 +63,8 @@ def time_line(clocks_us: list[np.ndarray], host_s: np.ndarray | None, wall_clock
             seconds, clock = _anchored(seconds, restarts, host_s[good]), wall_clock or "unix"
         elif len(restarts):
             notes.append(
-                f"its clock restarted {len(restarts):,} time(s), first at packet {good[restarts[0]] + 1:,}. The "
-                "parts are laid end to end, as the pauses are unknown: split the file there before pairing it."
+                f"its clock restarted {len(restarts):,} time(s), first at packet {good[restarts[0]] + 1:,}. "
+                "The pauses are unknown, so the parts are laid end to end: split it there before pairing it."
             )
     if lost := len(ticks) - len(good):
         seconds = np.interp(np.arange(len(ticks)), good, seconds)
