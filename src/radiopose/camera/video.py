@@ -14,7 +14,7 @@ from radiopose.formats.video import open_video, timed_frames, upright_size
 
 
 def label_video(path: StrPath, progress: Callable[[int, int], object] = lambda done, total: None) -> Labels:
-    """A row for every frame, at its true time. `progress` is told the frames done, and all, or 0 if unknown."""
+    """A row for every frame, at its true time. `progress` is told the frames done and their total, or 0."""
     sightings = []
     with open_video(Path(path)) as video, Teacher() as teacher:
         for time, frame in timed_frames(video):

@@ -74,7 +74,8 @@ def _well_formed(path: Path) -> Iterator[None]:
     except (KeyError, IndexError, TypeError, AttributeError, ValueError, OverflowError) as error:
         cause = f"an entry lacks {error}" if isinstance(error, KeyError) else str(error)[:100]
         raise RadioposeError(
-            f"{path}: not AlphaPose, OpenPose or COCO keypoints ({cause}). Give the detector's file as it wrote it."
+            f"{path}: not AlphaPose, OpenPose or COCO keypoints ({cause}). "
+            "Give the detector's file as it wrote it."
         ) from error
 
 

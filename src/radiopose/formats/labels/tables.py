@@ -33,7 +33,8 @@ def read(path: Path) -> People:
         return _named(table)
     if table.names:
         raise RadioposeError(
-            f"{path}: none of its columns ({listed(table.names)}) is a joint's. Name them like Head_x and Head_y."
+            f"{path}: none of its columns ({listed(table.names)}) is a joint's. "
+            "Name them like Head_x and Head_y."
         )
     keypoints = powerskel_keypoints(table)
     rows = np.arange(len(keypoints))
@@ -42,6 +43,8 @@ def read(path: Path) -> People:
 
 def powerskel_keypoints(table: Table) -> np.ndarray:
     """(rows, 17, 2) in pixels, from 17 x values and then 17 y values, with -1 for a missing joint."""
+    if table.values.shape[1] == 12 * 51:
+        raise RadioposeError(f"{table.path}: these are PowerSkel's amplitudes. Give the data set's folder.")
     if (width := table.values.shape[1]) != 2 * len(_POWERSKEL):
         raise RadioposeError(
             f"{table.path}: it has {width} columns, where PowerSkel's labels have 34. "

@@ -11,8 +11,8 @@ from radiopose.core.capture import Capture, Stream
 from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.recording import MAX_RATE, Recording
 from radiopose.core.source import Source
-from radiopose.dsp.clocks import packet_rate, round_rate
 from radiopose.dsp.framer import Framer
+from radiopose.dsp.rates import packet_rate, round_rate
 from radiopose.formats.pairing.streams import STRAY_SHARE, by_layout, cut, describe, name_receivers, wanted
 
 log = logging.getLogger(__name__)
@@ -162,7 +162,8 @@ def main_take(layouts: list[list[Take]], links: Collection[str] = ()) -> Take:
     take, remedy = max(parts, key=merit), "`radiopose convert` writes a recording for each."
     if len(parts) > 1:
         raise RadioposeError(
-            f"{take.name}: its clock jumps or it falls silent for long, which parts it in {len(parts)}. {remedy}"
+            f"{take.name}: its clock jumps or it falls silent for long, which parts it in "
+            f"{len(parts)}. {remedy}"
         )
     if others := [stream for other in layouts if other is not parts for p in other for stream in p.streams]:
         log.warning(f"{take.name}: left out other layouts: {listed(map(describe, others), 4)}. {remedy}")

@@ -19,7 +19,7 @@ REORDER_SECONDS = 1.0  # a packet further behind than this tells of a clock set 
 
 def describe(stream: Stream) -> str:
     shape = f"{len(stream.rx)}x{len(stream.tx)}x{len(stream.subcarriers)}"
-    return f"{stream.sender}>{stream.receiver} ({stream.layout or 'shape'} {shape}, {len(stream.time):,} packets)"
+    return f"{stream.sender}>{stream.receiver} ({stream.layout} {shape}, packets: {len(stream.time):,})"
 
 
 def cut(stream: Stream, keep: np.ndarray) -> Stream:

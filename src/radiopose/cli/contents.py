@@ -1,0 +1,74 @@
+"""Opening whatever file `info` or `plot` is given."""
+
+import zipfile
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from radiopose.core.capture import Capture
+from radiopose.core.errors import RadioposeError
+from radiopose.core.files import decode_text
+from radiopose.core.labels import Labels
+from radiopose.core.poses import Poses
+from radiopose.core.recording import Recording
+from radiopose.core.source import Source
+from radiopose.formats.captures import is_capture, read_capture
+from radiopose.formats.labels import read_labels
+from radiopose.formats.labels.times import VIDEO_SUFFIXES, is_times, read_times
+from radiopose.formats.predictions import is_poses, read_poses
+
+if TYPE_CHECKING:
+    from radiopose.inference.card import Card
+
+_LABEL_SUFFIXES = {".csv", ".json", ".skeleton", ".tsv"}
+
+
+class FrameTimes(NamedTuple):
+    seconds: np.ndarray
+    clock: str
+
+
+def open_file(
+    path: Path, chip: str | None = None, field: str | None = None
+) -> "Capture | Labels | Recording | Poses | FrameTimes | Card | list[Source]":
+    if path.is_dir():
+        return _open_folder(path)
+    with path.open("rb") as file:
+        head = file.read(4096)
+    if path.name == "model.json":
+        return _open_folder(path.parent)
+    if head.startswith(b"PK") or path.suffix.lower() == ".npz":
+        return read_poses(path) if is_poses(path) else _open_archive(path)
+    if path.suffix.lower() in VIDEO_SUFFIXES or is_times(decode_text(head)):
+        return FrameTimes(*read_times(path))
+    if not is_capture(path):
+        try:
+            return read_labels(path)
+        except RadioposeError:
+            if _LABEL_SUFFIXES & {suffix.lower() for suffix in path.suffixes}:
+                raise
+    return read_capture(path, chip=chip, field=field)
+
+
+def _open_archive(path: Path) -> Labels | Recording:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            keys = {name.removesuffix(".npy") for name in archive.namelist()}
+    except zipfile.BadZipFile:
+        keys = set()
+    return (
+        read_labels(path) if keys & {"keypoints", "csi", "points"} == {"keypoints"} else Recording.load(path)
+    )
+
+
+def _open_folder(folder: Path) -> "Card | Labels | list[Source]":
+    if (folder / "model.json").exists():
+        from radiopose.inference.card import Card
+
+        return Card.load(folder)
+    if any(folder.glob("*_keypoints.json")):
+        return read_labels(folder)
+    from radiopose.formats.data import find_sources
+
+    return find_sources(folder)
