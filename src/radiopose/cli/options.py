@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -35,3 +35,15 @@ HoldOut = Annotated[
     ),
 ]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a method's recipe, such as learning_rate=0.001."),
+]
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+    """The values stay text: the recipe knows their types."""
+    pairs = [setting.partition("=") for setting in settings or []]
+    if malformed := [key for key, equals, _ in pairs if not equals]:
+        raise typer.BadParameter(f"write {malformed[0]}=VALUE", param_hint="--set")
+    return {key.strip().replace("-", "_"): value.strip() for key, _, value in pairs}

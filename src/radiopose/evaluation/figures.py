@@ -1,6 +1,7 @@
 """The report's curves and skeletons, as coordinates that its template draws in SVG."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,8 +30,8 @@ class Picture:
     error: float | None  # the mean over its joints; None if there was no answer
     name: str
     seconds: float
-    predicted: tuple[str, str]  # paths of the bones and of the joints
-    truth: tuple[str, str]
+    predicted: list[str]  # paths of the bones and of the joints
+    truth: list[str]
 
 
 def charts(scorer: Scorer, unit: str, factor: float) -> list[Chart]:
@@ -58,7 +59,7 @@ def charts(scorer: Scorer, unit: str, factor: float) -> list[Chart]:
             made.append(
                 _chart(f"MPJPE of each recording ({unit})", "recordings, from best to worst", lines, (0,))
             )
-        made += _traces(takes[len(takes) // 2], scorer.card.body.up, unit, factor)
+        made += _traces(takes[len(takes) // 2], unit, factor)
     return made
 
 
@@ -67,28 +68,35 @@ def gallery(scorer: Scorer) -> list[Picture]:
     frames = []
     for take in scorer.takes:
         if examples := take.examples:
-            errors = np.nanmean(distances(*examples.poses), axis=1)
-            frames += [(error, take.name, examples, frame) for frame, error in enumerate(errors.tolist())]
-    frames.sort(key=lambda item: item[0])
+            errors = np.nanmean(distances(*examples.poses), axis=1).tolist()
+            flats = upright(examples.poses, examples.up).swapaxes(0, 1)
+            frames += [
+                _Frame(error, flat, Skeleton(examples.joints), take.name, seconds)
+                for error, flat, seconds in zip(errors, flats, examples.seconds, strict=True)
+            ]
+    frames.sort(key=lambda frame: frame.error)
     ranks = {len(frames) * percentile // 100: percentile for percentile in GALLERY_PERCENTILES if frames}
-    flats = {rank: upright(frames[rank][2].poses[:, frames[rank][3]], scorer.card.body.up) for rank in ranks}
-    boxes = {rank: bounds(flat) for rank, flat in flats.items()}
-    scale = min((min(POSE_SIZE / (high - low)) for low, high in boxes.values()), default=1)
-    pictures = []
-    for rank, percentile in ranks.items():
-        error, name, examples, frame = frames[rank]
-        placed = (flats[rank] - np.mean(boxes[rank], axis=0)) * [scale, -scale] + np.divide(POSE_SIZE, 2)
-        bones = Skeleton(examples.joints).bones
-        predicted, truth = (
-            (
-                "".join(_path(pose[list(bone)]) for bone in bones),
-                "".join(_path(np.stack([p, p])) for p in pose),
-            )
-            for pose in placed
-        )
-        known = error if np.isfinite(error) else None
-        pictures.append(Picture(percentile, known, name, examples.seconds[frame], predicted, truth))
-    return pictures
+    scale = min((min(POSE_SIZE / np.ptp(bounds(frames[rank].flat), axis=0)) for rank in ranks), default=1)
+    return [_picture(frames[rank], percentile, scale) for rank, percentile in ranks.items()]
+
+
+class _Frame(NamedTuple):
+    error: float
+    flat: np.ndarray  # (2, joints, 2): the prediction and the truth, upright
+    skeleton: Skeleton
+    name: str
+    seconds: float
+
+
+def _picture(frame: _Frame, percentile: int, scale: float) -> Picture:
+    centre = np.mean(bounds(frame.flat), axis=0)
+    dots = [(joint, joint) for joint in range(len(frame.skeleton.joints))]
+    predicted, truth = (
+        ["".join(_path(pose[list(ends)]) for ends in strokes) for strokes in (frame.skeleton.bones, dots)]
+        for pose in (frame.flat - centre) * [scale, -scale] + np.divide(POSE_SIZE, 2)
+    )
+    error = frame.error if np.isfinite(frame.error) else None
+    return Picture(percentile, error, frame.name, frame.seconds, predicted, truth)
 
 
 def _mean_error(take: Take, answerer: int = 0) -> float:
@@ -100,10 +108,13 @@ def _by_error(scorer: Scorer) -> list[Take]:
     return sorted((take for take in scorer.takes if np.isfinite(_mean_error(take))), key=_mean_error)
 
 
-def _traces(take: Take, up: str | None, unit: str, factor: float) -> list[Chart]:
+def _traces(take: Take, unit: str, factor: float) -> list[Chart]:
     """The liveliest joint of the middling recording, across and upward."""
     assert take.examples is not None
-    seconds, flat = take.examples.trace_seconds, upright(take.examples.trace, up, turn_degrees=0) * factor
+    seconds, flat = (
+        take.examples.trace_seconds,
+        upright(take.examples.trace, take.examples.up, turn_degrees=0) * factor,
+    )
     return [
         _chart(
             f"{take.examples.trace_joint}, {direction} ({unit})",

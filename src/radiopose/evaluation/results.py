@@ -71,7 +71,7 @@ def caveats(scorer: Scorer) -> list[str]:
             notes.append(
                 "There is no PCK, because the labels have no right shoulder and left hip to measure by."
             )
-        scored = scorer.sums[..., 1].any(axis=(0, 1, 2))
+        scored = scorer.sums[..., 1].sum(axis=(0, 1, 2))
         if unscored := [name for name, used in zip(card.body.joints, scored, strict=True) if not used]:
             notes.append(f"The data has no labels for {listed(unscored)}, so these are not scored.")
     if new := sorted(

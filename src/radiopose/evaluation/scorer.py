@@ -115,7 +115,9 @@ class Scorer:
             distance, radius = metrics.distances(predicted, truth), poses.radius[rows][:, ours]
             judged = np.isfinite(distance + radius)
             take.radius += (distance <= radius)[judged].sum(), radius[judged].sum(dtype=float), judged.sum()
-        take.examples = Examples.pick(skeleton.joints, rows / recording.rate, predicted, truth)
+        take.examples = Examples.pick(
+            skeleton.joints, self.card.body.up, rows / recording.rate, predicted, truth
+        )
 
     def _shared_joints(self, recording: Recording) -> tuple[list[int], list[int]]:
         """Positions, in the model and in the recording, of the joints that both name."""

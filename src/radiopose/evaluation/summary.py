@@ -118,6 +118,8 @@ def summary(result: Result, breakdowns: bool = True) -> str:
         tables += [breakdown_table(result, key) for key in ("subject", "group", "activity", "speed")]
         tables += [confusion_table(result["activity"])] if result["activity"] else []
     blocks = [("SIMULATED. " if result["synthetic"] else "") + headline(result)]
+    if breakdowns and result["labelled_frames"]:
+        blocks[0] += "\nBaselines ignore the radio: the mean pose / the true activity's median pose."
     blocks += [_as_text(table) for table in [*tables, scores_table(result)] if len(table.rows) > 1]
     blocks.append("\n".join(f"{label}: {text}" for label, text in findings(result).items()))
     return "\n\n".join(blocks)

@@ -12,12 +12,13 @@ from radiopose.core.files import StrPath, atomic_file
 from radiopose.core.poses import Poses
 from radiopose.core.recording import Recording
 from radiopose.core.skeleton import Skeleton
-from radiopose.plots.skeleton import bounds, upright
+from radiopose.plots.skeleton import bounds, upright, which_way_up
 
 MOST_FRAMES = 1800  # two minutes; a longer recording plays faster
 _FRAME_RATE = 15
 _PANEL, _MARGIN, _TOP, _BOTTOM = (384, 320), 16, 52, 56  # pixels
 _FINE = 2  # bodies are drawn this much larger and then shrunk, which smooths their edges
+_LIMB = 5 * _FINE
 _PAGE, _CARD = (11, 18, 32), (21, 31, 51)
 _INK, _GREY, _TEAL, _AMBER = (226, 232, 240), (134, 150, 173), (45, 212, 191), (251, 191, 36)
 _SHADOW = (58, 72, 98)
@@ -69,7 +70,7 @@ class _Body:
     """A skeleton's course, in the fine pixels of a panel once `place` has been called."""
 
     def __init__(self, keypoints: np.ndarray, joints: tuple[str, ...], up: str | None) -> None:
-        self.flat, skeleton = upright(keypoints, up), Skeleton(joints)
+        self.flat, skeleton = upright(keypoints, which_way_up(keypoints, joints, up)), Skeleton(joints)
         self.bones, self.head = skeleton.bones, skeleton.find_all("head", "nose")[:1]
 
     def place(self, low: np.ndarray, high: np.ndarray) -> None:
@@ -77,15 +78,15 @@ class _Body:
         scale = 0.92 * (size / (high - low)).min()
         self.flat = ((self.flat - (low + high) / 2) * [scale, -scale] + size / 2).clip(-size, 2 * size)
 
-    def draw(self, pen: ImageDraw.ImageDraw, shown: int, colour: Colour, width: int) -> None:
+    def draw(self, pen: ImageDraw.ImageDraw, shown: int, colour: Colour) -> None:
         points = {
             n: tuple(point) for n, point in enumerate(self.flat[shown].tolist()) if np.isfinite(point).all()
         }
         for parent, child in self.bones:
             if parent in points and child in points:
-                pen.line([points[parent], points[child]], colour, width)
+                pen.line([points[parent], points[child]], colour, _LIMB)
         for joint, (x, y) in points.items():
-            radius = width * (2.2 if joint in self.head else 0.85)
+            radius = _LIMB * (2.0 if joint in self.head else 0.8)
             pen.ellipse([x - radius, y - radius, x + radius, y + radius], colour)
 
 
@@ -109,20 +110,21 @@ class _Scene:
         _write(self.page, (_MARGIN, 15), title or "radiopose", _INK, 17, room=right - 130)
         if synthetic:
             ImageDraw.Draw(self.page).rounded_rectangle([right - 98, 15, right, 37], 5, _AMBER)
-            _write(self.page, (right - 89, 18), "SIMULATED", _PAGE, 13)
+            _write(self.page, (right - 86, 18), "SIMULATED", _PAGE, 13)
         ImageDraw.Draw(self.page).rectangle([_MARGIN, self.size[1] - 16, right, self.size[1] - 14], _SHADOW)
 
     def picture(self, shown: int) -> Image.Image:
         frame, picture = self.frames[shown], self.page.copy()
         text, colour = _STATUS[self.poses.status[frame]]
-        layers = [(self.true, _SHADOW, 8), (self.predicted, colour, 8)]
-        self._panel(picture, self.lefts[0], "From radio", shown, layers)
+        self._panel(
+            picture, self.lefts[0], "From radio", shown, (self.true, _SHADOW), (self.predicted, colour)
+        )
         if self.poses.activity is not None and self.poses.activity[frame]:
             text += f"  \N{MIDDLE DOT}  {self.poses.activity[frame].replace('_', ' ')}"
         line = _TOP + _PANEL[1] + 10
         _write(picture, (_MARGIN, line), text, colour, 15, room=_PANEL[0] - (0 if self.true else 70))
         if self.true and self.truth:
-            self._panel(picture, self.lefts[1], "Truth", shown, [(self.true, _INK, 8)])
+            self._panel(picture, self.lefts[1], "Truth", shown, (self.true, _INK))
             told = "empty room" if self.truth.empty[frame] else (self.truth.activity or "").replace("_", " ")
             _write(picture, (self.lefts[1], line), told, _INK, 15, room=_PANEL[0] - 70)
         right, clock = self.size[0] - _MARGIN, f"{frame / self.poses.rate:.1f} s"
@@ -132,17 +134,12 @@ class _Scene:
         return picture
 
     def _panel(
-        self,
-        picture: Image.Image,
-        left: int,
-        label: str,
-        shown: int,
-        layers: list[tuple[_Body | None, Colour, int]],
+        self, picture: Image.Image, left: int, label: str, shown: int, *layers: tuple[_Body | None, Colour]
     ) -> None:
         fine = Image.new("RGB", (_FINE * _PANEL[0], _FINE * _PANEL[1]), _CARD)
-        for body, colour, width in layers:
+        for body, colour in layers:
             if body:
-                body.draw(ImageDraw.Draw(fine), shown, colour, width)
+                body.draw(ImageDraw.Draw(fine), shown, colour)
         picture.paste(fine.reduce(_FINE), (left, _TOP))
         _write(picture, (left + 12, _TOP + 9), label, _GREY, 13)
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from radiopose.core.skeleton import Skeleton
+from radiopose.dsp.posture import upward_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,6 +26,11 @@ def upright(keypoints: np.ndarray, up: str | None = None, turn_degrees: float = 
     turn = np.radians(turn_degrees if axes == 3 else 0)
     right = across[..., 0] * np.cos(turn) + across[..., -1] * np.sin(turn)
     return np.stack([right, keypoints[..., vertical] * (1 if up[0] == "+" else -1)], axis=-1)
+
+
+def which_way_up(keypoints: np.ndarray, joints: tuple[str, ...], up: str | None) -> str | None:
+    """`up` if it is known, or else for 3D (frames, joints, 3) what the body itself suggests."""
+    return up or (upward_axis(keypoints, joints) if keypoints.shape[-1] == 3 else None)
 
 
 def bounds(flat: np.ndarray, margin: float = 0.08) -> tuple[np.ndarray, np.ndarray]:
@@ -51,7 +57,7 @@ def draw_skeleton(
     flat = _drawn(keypoints, up)
     ends = flat[np.array(Skeleton(tuple(joints)).bones, int).reshape(-1, 2)]
     strokes = np.concatenate([ends, np.full((len(ends), 1, 2), np.nan)], axis=1).reshape(-1, 2)
-    style = {"color": colour or PREDICTED, "linewidth": 2, "solid_capstyle": "round"} | style
+    style = {"color": colour or PREDICTED, "linewidth": 2, "solid_capstyle": "round", **style}
     axes.plot(*strokes.T, **style)
     axes.plot(
         *flat.T, "o", color=style["color"], markersize=1.7 * style["linewidth"], alpha=style.get("alpha")

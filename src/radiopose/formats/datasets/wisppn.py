@@ -60,13 +60,13 @@ def _load(
     """A frame's joints go with the last of its packets, so that a causal model has heard all five."""
     frames, joints = max(files) + 1, SKELETONS["openpose18"].joints
     csi = np.full((frames, PACKETS, len(LINKS), len(SUBCARRIERS)), np.nan, np.float32)
-    labels = np.full((frames, PACKETS, len(joints), 3), np.nan, np.float32)
+    labels = np.full((frames * PACKETS, len(joints), 3), np.nan, np.float32)
     for frame, file in files.items():
         path = folder / file
         variables = read_variables(path, *_CSI, *_JOINTS)
         csi[frame] = pick(path, variables, _CSI, (PACKETS, 30, 3, 3)).reshape(PACKETS, 30, 9).swapaxes(1, 2)
-        labels[frame, -1] = pick(path, variables, _JOINTS, (54,), (72,), (3, 18)).reshape(-1, 18)[:3].T
-    labels = labels.reshape(-1, len(joints), 3)
+        values = pick(path, variables, _JOINTS, (54,), (72,), (3, 18))
+        labels[(frame + 1) * PACKETS - 1] = values.reshape(-1, len(joints))[:3].T
     found = (labels[..., 2] > 0) & labels[..., :2].any(axis=-1)
     return Recording(
         RATE,
