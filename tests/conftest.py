@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import radiopose
+from radiopose.simulation import Room, write_set
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -42,3 +45,24 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny_room():
+    return Room(people=2, takes=2, seconds=4, activities=("open_door", "hang_sign", "lying", "empty"))
+
+
+@pytest.fixture(scope="session")
+def tiny_takes(tiny_room, tmp_path_factory):
+    """A folder with `train` and `test` takes of `tiny_room`."""
+    folder = tmp_path_factory.mktemp("takes")
+    write_set(tiny_room, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tiny_takes, tmp_path_factory):
+    """A model folder, trained for a few seconds on `tiny_takes`."""
+    folder = tmp_path_factory.mktemp("model")
+    radiopose.train(tiny_takes / "train", folder, epochs=40, width=48, batch=8)
+    return folder

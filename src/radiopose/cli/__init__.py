@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from radiopose.cli import compare, demo, evaluate, files, models, radar, sensors, serve, simulate
+from radiopose.cli import compare, demo, evaluate, files, models, predict, radar, sensors, serve, simulate
 from radiopose.core.errors import RadioposeError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (demo, models, evaluate, compare, simulate, files, radar, sensors, serve):
+for group in (demo, models, evaluate, predict, compare, simulate, files, radar, sensors, serve):
     app.add_typer(group.app)
 
 

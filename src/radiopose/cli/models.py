@@ -1,3 +1,53 @@
+"""`train` and `adapt`."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from radiopose.cli.options import Data, HoldOut, ProtocolOption, Settings, SplitOption, parse_settings
+
+if TYPE_CHECKING:
+    from radiopose.inference.card import Card
+
 app = typer.Typer()
+log = logging.getLogger(__name__)
+
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="A new folder for the model.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed and data give the same model.")]
+
+
+@app.command()
+def train(
+    data: Data,
+    output: Output,
+    method: Annotated[str, typer.Option(metavar="NAME", help="Ours, or one from the papers.")] = "default",
+    epochs: Annotated[int | None, typer.Option(min=1, help="In place of the method's own number.")] = None,
+    seed: Seed = 0,
+    hold_out: HoldOut = None,
+    split: SplitOption = None,
+    protocol: ProtocolOption = None,
+    settings: Settings = None,
+) -> None:
+    """Train a model. After an interruption, the same command resumes."""
+    from radiopose.learning.training import train
+
+    options = {"method": method, "epochs": epochs, "seed": seed, "split": split, "protocol": protocol}
+    card = train(data, output, hold_out=hold_out or (), **options | parse_settings(settings))
+    _tell(card, output)
+
+
+def _tell(card: "Card", output: Path) -> None:
+    scores = {
+        "pck20": "PCK@20 {:.1f}",
+        "mpjpe": f"MPJPE {{:.3g}} {card.body.unit}",
+        "activity_accuracy": "activity {:.1f} %",
+    }
+    found = ", ".join(
+        text.format(card.validation[key]) for key, text in scores.items() if key in card.validation
+    )
+    log.info("Wrote %s. Validation%s: %s.", output, " (SIMULATED data)" if card.synthetic else "", found)
+    if not card.body.knows_empty:
+        log.info("No take was declared empty, so this model cannot tell whether anyone is there.")
+    log.info("For a score to trust, use new recordings: radiopose evaluate %s DATA", output)

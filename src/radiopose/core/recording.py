@@ -1,6 +1,5 @@
 """One continuous take: radio frames, and labels if there are any, on one clock."""
 
-import hashlib
 from collections import Counter
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -110,10 +109,6 @@ class Recording:
         per_frame = [key for key, (axes, _) in _ARRAYS.items() if axes[0] == "frames"]
         arrays = {key: value[first:stop] for key in per_frame if (value := getattr(self, key)) is not None}
         return replace(self, start=None if self.start is None else self.start + first / self.rate, **arrays)
-
-    def digest(self) -> str:
-        """Identifies the radio data, whatever the file is called."""
-        return hashlib.sha256(np.ascontiguousarray(self.radio).data).hexdigest()[:16]
 
     def _refuse(self, problem: str) -> RadioposeError:
         return RadioposeError(f"{self.name}: {problem}")

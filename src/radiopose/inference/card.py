@@ -1,12 +1,18 @@
 """A model's description of itself: `model.json` in its folder."""
 
+import hashlib
+import json
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, PositiveFloat
+from pydantic import BaseModel, PositiveFloat, ValidationError
+
+from radiopose.core.errors import RadioposeError
+from radiopose.core.files import read_text
 
 VERSION = 1
 CARD, GRAPH, WEIGHTS = "model.json", "model.onnx", "weights.safetensors"
+_MAX_BYTES = 1 << 28
 
 
 class Radio(BaseModel):
@@ -67,7 +73,37 @@ class Card(BaseModel):
     history_seconds: float = 0.0  # how far back an answer looks
     training_seconds: float = 0.0
     curves: dict[str, list[float]] = {}  # loss terms and validation error, by epoch
+    sha256: dict[str, str] = {}  # of the graph and the weights
 
     @classmethod
     def load(cls, folder: Path) -> "Card":
-        return cls.model_validate_json((folder / CARD).read_bytes())
+        path = folder / CARD
+        if not path.is_file():
+            raise RadioposeError(
+                f"{folder} is not a model: it has no {CARD}. Make one with `radiopose train`."
+            )
+        try:
+            fields = json.loads(read_text(path, _MAX_BYTES))
+            if fields["version"] <= VERSION:
+                return cls.model_validate(fields)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise damaged(path, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from error
+        except (json.JSONDecodeError, LookupError, TypeError, RecursionError) as error:
+            raise damaged(path, repr(error)) from error
+        raise RadioposeError(
+            f"{path}: format version {fields['version']}, but this radiopose reads up to {VERSION}. Upgrade it."
+        )
+
+    def read_part(self, folder: Path, name: str) -> bytes:
+        """The graph or the weights. One changed byte in them would give wrong poses in silence."""
+        data = (folder / name).read_bytes()
+        if hashlib.sha256(data).hexdigest() != self.sha256.get(name):
+            raise damaged(folder / name, f"its checksum is not the one in {CARD}")
+        return data
+
+
+def damaged(path: Path, cause: str) -> RadioposeError:
+    return RadioposeError(
+        f"{path} is damaged ({cause}). Copy the whole model folder again, or train it anew."
+    )

@@ -1,0 +1,1 @@
+"""Our own method: small, causal, with memory."""

@@ -1,0 +1,117 @@
+"""A trained method to a model folder and back."""
+
+import hashlib
+import io
+import warnings
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from radiopose.core.files import atomic_folder
+from radiopose.inference.card import CARD, GRAPH, WEIGHTS, Card
+from radiopose.inference.estimator import STATUSES
+from radiopose.learning.method import Answer, Method, find_method, make_recipe
+
+SILENCE_SECONDS = 0.5  # with no packet or point, after which there is no signal
+STARTING_SHARE = 0.4  # of that time heard, below which only a sure network may say `person`
+SURE = -4.0  # a logit of `empty`
+UNFAMILIAR_WIDENING = 3.0
+PERSON, EMPTY, NO_SIGNAL, UNFAMILIAR = map(STATUSES.index, ("person", "empty", "no_signal", "unfamiliar"))
+
+
+class Deployed(nn.Module):
+    """The whole way from held packets to a status and a pose: the graph that `Estimator` runs."""
+
+    def __init__(self, method: Method) -> None:
+        super().__init__()
+        self.method = method
+        self.window = max(round(SILENCE_SECONDS * method.radio.rate), 3)
+
+    def initial_state(self, batch: int) -> list[Tensor]:
+        return [torch.zeros(batch, 1, self.window - 1), *self.method.initial_state(batch)]
+
+    def forward(
+        self, radio: Tensor, rssi: Tensor | None, valid: Tensor, state: list[Tensor]
+    ) -> dict[str, Tensor]:
+        answer, memory = self.method.answer(self.method.encode(radio, rssi), valid, state[1:])
+        heard = torch.cat([state[0], valid.float().amax(dim=-1).unsqueeze(1)], dim=-1)
+        outputs = self._decide(answer, nn.functional.avg_pool1d(heard, self.window, 1).squeeze(1))
+        states = [heard[..., 1 - self.window :], *memory]
+        return outputs | {f"next_state_{n}": tensor for n, tensor in enumerate(states)}
+
+    def _decide(self, answer: Answer, heard: Tensor) -> dict[str, Tensor]:
+        """`heard` (batch, time) is the share of recent frames that had a packet."""
+        silent = heard == 0
+        status = torch.where(silent, NO_SIGNAL, PERSON)
+        nobody = silent
+        if answer.empty is not None:
+            # One or two packets cannot show movement, so a doubt at the start is not yet an answer.
+            silent = silent | (heard < STARTING_SHARE) & (answer.empty > SURE) & (answer.empty < -SURE)
+            nobody = silent | (answer.empty > 0)
+            status = torch.where(answer.empty > 0, EMPTY, status)
+        widening: Tensor | float = 1.0
+        if answer.strangeness is not None:
+            status = torch.where(answer.strangeness > 1, UNFAMILIAR, status)
+            widening = torch.where(answer.strangeness > 1, UNFAMILIAR_WIDENING, 1.0)
+        outputs = {"status": torch.where(silent, NO_SIGNAL, status)}
+        if answer.keypoints is not None:
+            shown = torch.where(nobody, torch.nan, widening).unsqueeze(-1)
+            radius = self.method.radius_scale * shown
+            outputs["radius"] = radius if answer.spread is None else radius * answer.spread
+            outputs["keypoints"] = answer.keypoints + 0 * shown.unsqueeze(-1)
+        if answer.activity is not None:
+            outputs["activity"] = torch.where(nobody, -1, answer.activity.argmax(dim=-1))
+        return outputs
+
+
+@torch.no_grad()
+def export_graph(method: Method) -> bytes:
+    deployed, radio = Deployed(method).eval(), method.radio
+    lead = (2, 3, len(radio.links) or 4)
+    free = {0: "batch", 1: "time"} | ({} if radio.links else {2: "slots"})
+    width = len(radio.subcarriers) * (1 + radio.phase) or 5
+    inputs = {"radio": torch.ones(*lead, width), "rssi": torch.zeros(lead), "valid": torch.ones(lead).bool()}
+    state = deployed.initial_state(2)
+    axes = dict.fromkeys(inputs, free) | {f"state_{n}": {0: "batch"} for n in range(len(state))}
+    arguments = inputs["radio"], inputs["rssi"] if radio.links else None, inputs["valid"], state
+    if not radio.links:
+        del axes["rssi"]
+    names = list(deployed(*arguments))
+    graph = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        # The tracing exporter takes a fraction of a second; the newer one takes ten.
+        torch.onnx.export(
+            deployed,
+            arguments,
+            graph,  # type: ignore[arg-type]
+            input_names=list(axes),
+            output_names=names,
+            dynamic_axes=axes
+            | {name: {0: "batch"} if "state" in name else {0: "batch", 1: "time"} for name in names},
+            opset_version=18,
+            dynamo=False,
+        )
+    return graph.getvalue()
+
+
+def save_model(method: Method, card: Card, folder: Path) -> Card:
+    weights = {key: value.contiguous().clone() for key, value in method.state_dict().items()}
+    parts = {GRAPH: export_graph(method), WEIGHTS: safetensors.torch.save(weights)}
+    sums = {name: hashlib.sha256(data).hexdigest() for name, data in parts.items()}
+    card = card.model_copy(update={"sha256": sums})
+    with atomic_folder(folder) as draft:
+        for name, data in (parts | {CARD: card.model_dump_json(indent=1).encode()}).items():
+            (draft / name).write_bytes(data)
+    return card
+
+
+def load_method(folder: Path, **settings: object) -> tuple[Method, Card]:
+    """The network of a saved model, with `settings` changed in its recipe."""
+    card = Card.load(folder)
+    kind = find_method(card.method)
+    stored = {key: value for key, value in card.settings.items() if key in kind.Recipe.model_fields}
+    method = kind(card.radio, card.body, make_recipe(card.method, stored | settings))
+    method.load_state_dict(safetensors.torch.load(card.read_part(folder, WEIGHTS)))
+    return method.eval(), card
