@@ -4,12 +4,12 @@ import time
 import numpy as np
 import pytest
 
+from radiopose import Recording
 from radiopose.monitor.alerts import Store
 from radiopose.monitor.engine import Engine
 from radiopose.monitor.settings import MonitorSite
 from radiopose.sensors.health import Health, RoomHealth
 from radiopose.sensors.room import Frames
-from radiopose.sensors.virtual import simulated_take
 from tests.monitor.acting import BODY, LINKS, RATE, prompted_model
 
 
@@ -82,3 +82,8 @@ def until():
 def port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+@pytest.fixture(scope="session")
+def tiny_take(tiny_takes):
+    return Recording.load(min((tiny_takes / "train").glob("*open_door*")))
