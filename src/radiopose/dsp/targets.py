@@ -1,7 +1,7 @@
 """Range-Doppler maps of dechirped sweeps, and the moving targets in them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import fft
@@ -12,6 +12,8 @@ _FINE = 2  # columns for each range cell
 _BEHIND = 3  # cells computed at negative range, so that peaks near zero have both their flanks
 _THRESHOLD = 10**1.5 / np.log(2)  # over the median of noise, whose mean is then 15 dB down
 _LOCAL_THRESHOLD = 10.0  # over the median of the neighbouring speeds
+_SLOWEST = 0.15  # m/s; anything slower cannot be told from drift
+_WHOLE = 1.0003  # a little over 1, so that the share of an echo that is left is never zero
 _MAX_CANDIDATES = 200
 
 
@@ -32,6 +34,7 @@ class RangeDoppler:
     static: np.ndarray  # (ranges,), the power that was taken out
     noise: float  # median power
     cancelled: np.ndarray  # (ranges,), 0 to 1: the share of an echo that went with the phase noise
+    flutter: np.ndarray  # (speeds,), the amplitude of that phase noise's sidebands, relative to their echo
 
     @classmethod
     def of(cls, sweep: Sweep, sweeps: np.ndarray, time: float) -> "RangeDoppler":
@@ -47,12 +50,15 @@ class RangeDoppler:
         # Phase noise makes all static echoes flutter together, and hides what shares their range.
         # Where it shows, take out of each sweep whatever has the shape of the static scene.
         cancelled, leak = np.zeros(power.shape[1], np.float32), power[:, static_power.argmax()]
-        if np.median(leak) > 3 * noise and static_power.max() > power.sum(axis=0).max():
+        flutter = np.zeros((1, len(power), 1), np.complex64)
+        both_ways = np.minimum(leak, leak[_opposite(np.arange(len(leak)), len(leak))])
+        shows = np.median(leak) > 3 * noise or both_ways.max() > max(15 * noise, 0.1 * leak.max())
+        if shows and static_power.max() > power.sum(axis=0).max():
             energy = (np.abs(still) ** 2 @ fast)[..., None] + np.float32(1e-36)
-            flutter = moving @ (still.conj() * fast).transpose(0, 2, 1) / energy
+            flutter = _speeds(moving @ (still.conj() * fast).transpose(0, 2, 1) / energy, slow)
             cancelled = (static_power / energy.sum()).clip(0, 1)
-            power = _power(spectrum - _speeds(flutter, slow) * static) / (1.003 - cancelled)
-        return cls(sweep, time, power, static_power, noise, cancelled)
+            power = _power(spectrum - flutter * static) / (_WHOLE - cancelled)
+        return cls(sweep, time, power, static_power, noise, cancelled, np.abs(flutter).max(axis=(0, 2)))
 
     @property
     def ranges(self) -> np.ndarray:
@@ -74,14 +80,11 @@ class RangeDoppler:
             if self._is_flutter(row, column, noise) or self._is_sidelobe(row, column, noise, kept):
                 continue
             kept.append((row, column))
-            if abs(row - len(self.power) // 2) >= 2:  # anything slower cannot be told from drift
-                targets.append(self._measure(row, column, noise))
-        return [
-            target._replace(range_m=max(target.range_m, 0)) for target in targets if self._is_ahead(target)
-        ]
-
-    def _is_ahead(self, target: Target) -> bool:
-        return target.range_m > -0.75 * self.sweep.range_cell
+            distance, speed = self._locate(row, column)
+            if abs(speed) >= _SLOWEST and distance > -0.75 * self.sweep.range_cell:
+                snr_db = float(10 * np.log10(self.power[row, column] / noise * np.log(2)))
+                targets.append(Target(self.time, max(distance, 0.0), speed, snr_db))
+        return targets
 
     def _peaks(self) -> list[tuple[int, int, float]]:
         """Order-statistic CFAR along speed: row, column and median noise of each peak, strongest first."""
@@ -101,17 +104,23 @@ class RangeDoppler:
 
     def _is_flutter(self, row: int, column: int, noise: float) -> bool:
         """Phase noise, hum and vibration of a strong static echo are as strong approaching as receding."""
-        count = len(self.power)
-        opposite = (count // 2 * 2 - row) % count
+        opposite = _opposite(row, len(self.power))
         level, mirror = np.sqrt(self.power[[row, opposite], column])
-        return bool(self.static[column] > 4 * level**2 and abs(level - mirror) < 0.1 * level + 3 * noise**0.5)
+        if abs(row - opposite) <= 2 and level < 2.5 * mirror:
+            return True  # taking out the mean leaves this much of a slow drift
+        # What changes within a sweep escapes the cancelling.
+        static = np.sqrt(self.static[max(column - 2 * _FINE, 0) : column + 2 * _FINE + 1].max())
+        escaped = static * self.flutter[opposite] * abs(self.speeds[row]) / self.sweep.max_speed
+        if level * np.sqrt(_WHOLE - self.cancelled[column]) < 1.5 * escaped:
+            return True
+        return bool(static > 2 * level and abs(level - mirror) < 0.1 * level + 3 * noise**0.5)
 
     def _is_sidelobe(self, row: int, column: int, noise: float, stronger: list[tuple[int, int]]) -> bool:
-        """Can stronger targets account for this peak: by their sidelobes, or their image in an I/Q mixer?"""
+        """Can stronger targets account for this peak: by sidelobes, sidebands or an I/Q mixer's image?"""
         if not stronger:
             return False
         rows, columns = np.array(stronger).T
-        count, kept = len(self.power), 1.003 - self.cancelled
+        count, kept = len(self.power), _WHOLE - self.cancelled
 
         def along_speed(cells: np.ndarray) -> np.ndarray:
             return _sidelobes((cells + count // 2) % count - count // 2)
@@ -120,27 +129,40 @@ class RangeDoppler:
         along_range += 1.5 * np.sqrt(self.cancelled[columns] * self.cancelled[column])
         image = (
             0.1
-            * along_speed(rows + row - count // 2 * 2)
+            * along_speed(rows - _opposite(row, count))
             * _sidelobes((columns + column) / _FINE - 2 * _BEHIND)
         )
-        share = (along_speed(rows - row) * along_range + image) / np.sqrt(kept[columns] * kept[column])
+        sidebands = 2 * self.flutter[(row - rows + count // 2) % count]
+        share = ((along_speed(rows - row) + sidebands) * along_range + image) / np.sqrt(
+            kept[columns] * kept[column]
+        )
         explained = (np.sqrt(self.power[rows, columns]) * share.clip(0, 1)).sum()
         return bool(np.sqrt(self.power[row, column]) < explained + 4 * noise**0.5)
 
-    def _measure(self, row: int, column: int, noise: float) -> Target:
-        rows = np.arange(row - 1, row + 2) % len(self.power)
-        speed = self.speeds[row] + self.speed_cell * _vertex(self.power[rows, column])
-        shift = _vertex(self.power[row, column - 1 : column + 2]) / _FINE
-        # The Doppler shift adds to the tone, and would pass for range.
-        shift -= speed / (2 * self.sweep.max_speed)
-        snr_db = 10 * np.log10(self.power[row, column] / noise * np.log(2))
-        distance = self.ranges[column] + shift * self.sweep.range_cell
-        return Target(self.time, float(distance), float(speed), float(snr_db))
+    def _locate(self, row: int, column: int) -> tuple[float, float]:
+        """Range and speed between cells, from the shape of the window's peak."""
+        slower, top, faster = np.sqrt(self.power[np.arange(row - 1, row + 2) % len(self.power), column])
+        outward = 1 if self.speeds[row] > 0 else -1
+        slower, faster = (slower, faster)[::outward]
+        if abs(row - len(self.power) // 2) > 2:
+            shift = 2 * (faster - slower) / (slower + 2 * top + faster)
+        else:  # the slower neighbour lost something with the static echoes
+            shift = max((2 * faster - top) / (faster + top), -0.5)
+        speed = self.speeds[row] + outward * shift * self.speed_cell
+        before, peak, after = np.log(self.power[row, column - 1 : column + 2].astype(float) + 1e-40)
+        cells = (after - before) / (2 * max(2 * peak - before - after, 1e-9)) / _FINE
+        cells -= speed / (2 * self.sweep.max_speed)  # the Doppler shift adds to the tone
+        return float(self.ranges[column] + cells * self.sweep.range_cell), float(speed)
 
 
 def _hann(length: int) -> np.ndarray:
     window = np.hanning(length + 2)[1:-1]
     return (window / window.sum()).astype(np.float32)
+
+
+def _opposite(row: Any, rows: int) -> Any:
+    """The row, or rows, of the same speed the other way."""
+    return (rows // 2 * 2 - row) % rows
 
 
 def _sidelobes(cells: np.ndarray) -> np.ndarray:
@@ -166,9 +188,3 @@ def _speeds(profiles: np.ndarray, window: np.ndarray) -> np.ndarray:
 
 def _power(values: np.ndarray) -> np.ndarray:
     return (values.real**2 + values.imag**2).sum(axis=0)
-
-
-def _vertex(three: np.ndarray) -> float:
-    """Where a parabola through the logarithms of a peak and its neighbours has its top."""
-    before, peak, after = np.log(three.astype(float) + 1e-40)
-    return (after - before) / (2 * max(2 * peak - before - after, 1e-9))

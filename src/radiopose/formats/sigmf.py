@@ -113,7 +113,7 @@ class Sigmf:
             raise self.refuse("`core:frequency` is missing. Add the carrier, in Hz, to its first capture.")
         if len(frequencies) > 1:
             raise self.refuse(
-                f"its captures differ in `core:frequency`, from {frequencies[0]:g} to {frequencies[-1]:g} Hz. "
+                f"its captures differ in `core:frequency`: {frequencies[0]:g} and {frequencies[-1]:g} Hz. "
                 "Split it where the carrier changes."
             )
         return frequencies[0]

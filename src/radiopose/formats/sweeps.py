@@ -72,7 +72,7 @@ class Sweeps:
             self.first = self._find_first()
         if self.count < MIN_SWEEPS:
             raise self.file.refuse(
-                f"its {self.file.samples:,} samples hold {self.count} whole sweeps, and measuring speed takes "
+                f"its {self.file.samples:,} samples hold {self.count} whole sweeps, and speed takes "
                 f"{MIN_SWEEPS}. Check --sweep and that the data file is not cut, or record for longer."
             )
 

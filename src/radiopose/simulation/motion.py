@@ -50,10 +50,10 @@ class Motion:
         """Steps follow the distance walked, so that the foot on the floor hardly slides."""
         stride = 1.3  # two steps, in leg lengths
         phase = 2 * np.pi * controls["walked"] / (stride * self.person.leg)
-        vigour = np.tanh(speed / 0.5)
+        vigour = np.tanh(speed / 0.35)
         for side, sign in SIDES.items():
             swing = sign * vigour * np.sin(phase)
-            controls[f"{side}_foot"][:, 0] += stride / 4.4 * swing
+            controls[f"{side}_foot"][:, 0] += stride / 5.6 * np.arcsin(0.95 * swing)  # nearly a triangle
             controls[f"{side}_foot"][:, 2] += 0.13 * vigour * np.maximum(sign * np.cos(phase), 0) ** 2
             controls[f"{side}_hand"][:, 0] -= 0.28 * swing
         controls["twist"] += 0.1 * vigour * np.sin(phase)

@@ -155,6 +155,9 @@ class Room(_Settings):
             )
         if self.unit == "px" and np.isnan(self.project(np.append((low + high) / 2, 1.0))).any():
             raise ValueError("the camera cannot see the middle of the area. Move it further away, or lower.")
+        takes = self.people * self.takes * len(self.activities)
+        if (size := takes * self.seconds * self.rate * len(self.links) * len(self.subcarriers) * 8e-9) > 50:
+            raise ValueError(f"its takes come to over {size:,.0f} GB, and the limit is 50. Ask for fewer.")
         return self
 
 
