@@ -196,7 +196,7 @@ def _caption(
     seeds: int,
     folds: Sequence[Fold],
 ) -> str:
-    limits = [f"{budget:g} s of training"] * bool(budget) + [f"{epochs} epochs"] * bool(epochs)
+    limits = [f"{budget or 0:g} s of training"] * bool(budget) + [f"{epochs} epochs"] * bool(epochs)
     changes = "".join(f", {key}={value}" for key, value in settings.items())
     over = [f"{seeds} seeds"] * (seeds > 1) + [f"{len(folds)} held-out subjects"] * (len(folds) > 1)
     return (

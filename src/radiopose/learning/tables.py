@@ -25,8 +25,8 @@ COLUMNS = {
 SCORES = ("pck", "error", "top1")  # how the keys begin that depend on the test set
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$",
+    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}",
 }
 
 
@@ -106,7 +106,9 @@ def as_csv(rows: Sequence[Row], synthetic: bool) -> str:
     for row in rows:
         numbers = [*map(row.means.get, keys), *map(row.deviations.get, spread)]
         cells = ["" if number is None else f"{number:.10g}" for number in numbers]
-        writer.writerow([*map(spreadsheet_text, (row.test, row.variant)), row.runs, *cells, synthetic])
+        writer.writerow(
+            [*map(spreadsheet_text, (row.test, row.variant)), row.runs, *cells, str(synthetic).lower()]
+        )
     return text.getvalue()
 
 

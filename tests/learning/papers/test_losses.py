@@ -74,4 +74,6 @@ def test_review_fuses_deep_stages_into_shallow_ones():
     review.gates[0].weight.zero_()
     review.gates[0].bias.copy_(torch.tensor([0, log(3)]))  # gates of 1/2 and 3/4
     student, teacher = torch.tensor([[2.0, 4], [1, 1]])[..., None, None, None]
-    assert review(list(student), list(teacher)).item() == pytest.approx((4 - 1) ** 2 + (1 + 3 - 1) ** 2)
+    assert review(list(student), list(teacher), torch.ones(1, 1)).item() == pytest.approx(
+        (4 - 1) ** 2 + (1 + 3 - 1) ** 2
+    )

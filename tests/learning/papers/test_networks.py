@@ -8,7 +8,7 @@ from radiopose.learning.papers import backbones
 from radiopose.learning.papers.adjacency import BINS, AdjacencyNetwork, adjacency, camera_teacher, diagonal
 from radiopose.learning.papers.augmentation import strong, weak
 from radiopose.learning.papers.conformer import ConformerBlock, conformer
-from radiopose.learning.papers.wpformer import WpFormer
+from radiopose.learning.papers.wpformer import WpFormerNetwork
 
 
 def count(network):
@@ -69,7 +69,7 @@ def test_adjacency_network_fits_any_links_and_joints(links, joints, depth, zoom,
 @pytest.mark.parametrize("links", [1, 4, 12])
 @torch.no_grad()
 def test_wpformer_answers_each_frame_from_that_frame_alone(links):
-    network, frames = WpFormer(links, 5, 2, width=2, zoom=2).eval(), torch.randn(3, links, 9)
+    network, frames = WpFormerNetwork((links, 9), (5, 2), width=2, zoom=2).eval(), torch.randn(3, links, 9)
     torch.testing.assert_close(network(frames)[1:2], network(frames[1:2]))
 
 

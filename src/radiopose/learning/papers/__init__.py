@@ -1,0 +1,1 @@
+"""The methods of PowerSkel and of correlated knowledge distillation; see `docs/papers.md`."""

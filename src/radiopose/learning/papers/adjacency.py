@@ -65,12 +65,13 @@ class AdjacencyNetwork(nn.Module):
         transposed: bool,
     ) -> None:
         super().__init__()
-        (links, subcarriers), (joints, axes) = frame, pose
+        (links, self.subcarriers), (joints, axes) = frame, pose
         rows = math.isqrt(links)
         self.grid = rows, math.ceil(links / rows)
+        self.spare = math.prod(self.grid) - links
         interpolation = nn.Upsample(zoom * joints, mode="bilinear")
         self.encoder = nn.Sequential(
-            convolution(subcarriers, width, 3),
+            convolution(self.subcarriers, width, 3),
             nn.ReLU(),
             _transposed(width, self.grid, joints, zoom) if transposed else interpolation,
         )
@@ -83,8 +84,8 @@ class AdjacencyNetwork(nn.Module):
 
     def features(self, frames: Tensor) -> Tensor:
         """(frames, links, subcarriers) to (frames, hidden, joints, joints)."""
-        cells = functional.pad(frames.mT, (0, math.prod(self.grid) - frames.shape[1]))
-        pictures = cells.unflatten(2, self.grid).contiguous(memory_format=torch.channels_last)
+        cells = functional.pad(frames.transpose(1, 2), (0, self.spare))
+        pictures = cells.reshape(-1, self.subcarriers, *self.grid)
         return self.decoder(self.generator(self.encoder(pictures)))
 
     def forward(self, frames: Tensor) -> Tensor:
@@ -94,4 +95,4 @@ class AdjacencyNetwork(nn.Module):
 
 def diagonal(maps: Tensor) -> Tensor:
     """(frames, channels, joints, joints) to (frames, joints, channels)."""
-    return maps.flatten(2)[..., :: maps.shape[-1] + 1].mT
+    return (maps * torch.eye(maps.shape[-1], device=maps.device)).sum(-1).transpose(1, 2)

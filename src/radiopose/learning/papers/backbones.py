@@ -3,7 +3,8 @@
 from importlib import import_module
 from types import ModuleType
 
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 from radiopose.core.errors import RadioposeError
 from radiopose.learning.papers.residual import Residual
@@ -22,14 +23,14 @@ def _library(model: str) -> ModuleType:
         ) from error
 
 
-def _on_frames(layers: nn.Module, links: int, subcarriers: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.ZeroPad2d((0, max(SMALLEST_SIDE - subcarriers, 0), 0, max(SMALLEST_SIDE - links, 0))),
-        nn.Unflatten(1, (1, -1)),
-        layers,
-        nn.AdaptiveAvgPool2d(1),
-        nn.Flatten(),
-    )
+class OnFrames(nn.Module):
+    def __init__(self, layers: nn.Module, links: int, subcarriers: int) -> None:
+        super().__init__()
+        self.pad = nn.ZeroPad2d((0, max(SMALLEST_SIDE - subcarriers, 0), 0, max(SMALLEST_SIDE - links, 0)))
+        self.layers = layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return self.layers(self.pad(frames[:, None])).mean((2, 3))
 
 
 def shufflenet(links: int, subcarriers: int, width: int) -> tuple[nn.Module, int]:
@@ -39,7 +40,7 @@ def shufflenet(links: int, subcarriers: int, width: int) -> tuple[nn.Module, int
     features = 1024 * width // 116
     network = _library("shufflenetv2").ShuffleNetV2(channels, 24, features, in_channels=1)
     del network.features.final_pool
-    return _on_frames(network.features, links, subcarriers), features
+    return OnFrames(network.features, links, subcarriers), features
 
 
 def resnet50(links: int, subcarriers: int, width: int) -> tuple[nn.Module, int]:
@@ -47,7 +48,7 @@ def resnet50(links: int, subcarriers: int, width: int) -> tuple[nn.Module, int]:
     channels = [[4 * width * 2**stage] * depth for stage, depth in enumerate((3, 4, 6, 3))]
     network = _library("resnet").ResNet(channels, width, bottleneck=True, conv1_stride=False, in_channels=1)
     del network.features.final_pool
-    return _on_frames(network.features, links, subcarriers), channels[-1][-1]
+    return OnFrames(network.features, links, subcarriers), channels[-1][-1]
 
 
 def wimose(links: int, subcarriers: int, width: int) -> tuple[nn.Module, int]:
@@ -56,4 +57,4 @@ def wimose(links: int, subcarriers: int, width: int) -> tuple[nn.Module, int]:
     for channels, stride in zip(*_WIMOSE, strict=True):
         blocks.append(Residual(inputs, min(channels, width), stride, inside=max(inputs, 4)))
         inputs = min(channels, width)
-    return _on_frames(nn.Sequential(*blocks), links, subcarriers), inputs
+    return OnFrames(nn.Sequential(*blocks), links, subcarriers), inputs

@@ -4,6 +4,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+TEMPERATURE = 4.0
+WARM_UP = 0.2  # of training
+
+
+def warm_up(progress: float) -> float:
+    """The weight of distillation."""
+    return min(progress / WARM_UP, 1)
+
 
 def plain(student: Tensor, teacher: Tensor, temperature: float) -> Tensor:
     """KD: T^2 KL(teacher || student) at temperature T, as (...)."""
@@ -68,13 +76,14 @@ class Review(nn.Module):
         self.gates = nn.ModuleList(nn.Conv1d(2 * width, 2, 1) for _ in range(stages - 1))
         self.exits = nn.ModuleList(nn.Conv1d(width, width, 3, padding=1) for _ in range(stages))
 
-    def forward(self, student: list[Tensor], teacher: list[Tensor]) -> Tensor:
-        """Stages from shallow to deep, each (clips, width, time)."""
+    def forward(self, student: list[Tensor], teacher: list[Tensor], counted: Tensor) -> Tensor:
+        """Stages from shallow to deep, each (clips, width, time), and the frames that count (clips, time)."""
+        mask = counted[:, None]
         fused = self.entries[-1](student[-1])
-        loss = hierarchical_context(self.exits[-1](fused), teacher[-1])
+        loss = hierarchical_context(self.exits[-1](fused) * mask, teacher[-1] * mask)
         for stage in reversed(range(len(self.gates))):
             own = self.entries[stage](student[stage])
             gate = self.gates[stage](torch.cat([own, fused], 1)).sigmoid()
             fused = own * gate[:, :1] + fused * gate[:, 1:]
-            loss = loss + hierarchical_context(self.exits[stage](fused), teacher[stage])
+            loss = loss + hierarchical_context(self.exits[stage](fused) * mask, teacher[stage] * mask)
         return loss

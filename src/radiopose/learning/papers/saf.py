@@ -68,7 +68,7 @@ class SparseAdaptiveFilter(nn.Module):
             clean = torch.where(noise > HIT * self.usual_noise, self(frames), frames)
 
     def code(self, frames: Tensor) -> Tensor:
-        """(..., links, subcarriers) to s, (..., atoms)."""
+        """(frames, links, subcarriers) to s, (frames, atoms)."""
         centred = frames - self.mean
         weight = HIT * self.usual_noise / torch.maximum(self._noise(centred), HIT * self.usual_noise)
         code, residual = torch.zeros_like(self.threshold), centred
@@ -86,7 +86,7 @@ class SparseAdaptiveFilter(nn.Module):
         return functional.linear(centred.flatten(-2), self.dictionary)
 
     def _rebuild(self, code: Tensor) -> Tensor:
-        return (code @ self.dictionary).unflatten(-1, self.mean.shape)
+        return (code @ self.dictionary).reshape(-1, *self.mean.shape)
 
     def _noise(self, centred: Tensor) -> Tensor:
         return (centred - self._rebuild(self._project(centred))).square().mean(-1, keepdim=True)

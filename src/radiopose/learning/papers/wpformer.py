@@ -18,8 +18,10 @@ class ChannelTransformer(nn.Module):
 
     def __init__(self, places: int, width: int) -> None:
         super().__init__()
+        self.size = width, places
         self.position = nn.Parameter(torch.zeros(places, width))
         self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * HEADS * width, bias=False))
+        self.steady = nn.LayerNorm((width, width), elementwise_affine=False)
         self.merge = nn.Linear(width, width, bias=False)
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
@@ -29,21 +31,24 @@ class ChannelTransformer(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         """(frames, width, rows, columns) to the same."""
-        tokens = maps.flatten(2).mT + self.position
-        query, key, value = self.project(tokens).mT.unflatten(1, (3, HEADS, -1)).unbind(1)
-        scores = query @ key.mT  # (frames, heads, width, width)
-        attention = functional.layer_norm(scores, scores.shape[-2:]).softmax(-1)
-        tokens = tokens + self.merge((attention @ value).mean(1).mT)
+        tokens = maps.flatten(2).transpose(-1, -2) + self.position
+        query, key, value = self.project(tokens).transpose(-1, -2).reshape(-1, 3, HEADS, *self.size).unbind(1)
+        scores = query @ key.transpose(-1, -2)  # (frames, heads, width, width)
+        attention = self.steady(scores).softmax(-1)
+        tokens = tokens + self.merge((attention @ value).mean(1).transpose(-1, -2))
         tokens = self.norm(tokens + self.feed_forward(tokens))
-        return maps + self.restore(tokens.mT.unflatten(2, maps.shape[2:]))
+        return maps + self.restore(tokens.transpose(-1, -2).reshape_as(maps))
 
 
-class WpFormer(nn.Module):
+class WpFormerNetwork(nn.Module):
     """As published at a width of 64 and a zoom of 8."""
 
-    def __init__(self, links: int, joints: int, axes: int, width: int, zoom: int) -> None:
+    def __init__(self, frame: tuple[int, int], pose: tuple[int, int], width: int, zoom: int) -> None:
         super().__init__()
+        (links, self.subcarriers), (joints, axes) = frame, pose
         self.rows = math.ceil(links / BRANCHES)
+        self.spare = BRANCHES * self.rows - links
+        self.map = 8 * width, joints, COLUMNS
         self.branch = nn.Sequential(
             nn.Upsample((zoom * joints, zoom * COLUMNS), mode="bilinear"),
             convolution(1, width, 3),
@@ -60,7 +65,7 @@ class WpFormer(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         """(frames, links, subcarriers) to (frames, joints, axes)."""
-        frames = functional.pad(frames, (0, 0, 0, BRANCHES * self.rows - frames.shape[1]))
-        maps = self.branch(frames.reshape(-1, 1, self.rows, frames.shape[2]).mT)
-        side_by_side = maps.unflatten(0, (-1, BRANCHES)).permute(0, 2, 3, 1, 4).flatten(3)
-        return self.decoder(side_by_side).mean(-1).mT
+        frames = functional.pad(frames, (0, 0, 0, self.spare))
+        maps = self.branch(frames.reshape(-1, 1, self.rows, self.subcarriers).transpose(-1, -2))
+        side_by_side = maps.reshape(-1, BRANCHES, *self.map).permute(0, 2, 3, 1, 4).flatten(3)
+        return self.decoder(side_by_side).mean(-1).transpose(-1, -2)
