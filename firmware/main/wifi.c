@@ -30,11 +30,12 @@ void wifi_start(const settings_t *settings) {
     wifi_init_config_t defaults = WIFI_INIT_CONFIG_DEFAULT();
     ESP_ERROR_CHECK(esp_wifi_init(&defaults));
     ESP_ERROR_CHECK(esp_wifi_set_mode(WIFI_MODE_STA));
-    wifi_config_t config = {.sta = {
-        .scan_method = WIFI_ALL_CHANNEL_SCAN,
-        .threshold.authmode = *settings->wifi_password ? WIFI_AUTH_WPA2_PSK : WIFI_AUTH_OPEN,
-        .sae_pwe_h2e = WPA3_SAE_PWE_BOTH,
-    }};
+    wifi_config_t config = {
+        .sta = {
+            .scan_method = WIFI_ALL_CHANNEL_SCAN,
+            .threshold.authmode = *settings->wifi_password ? WIFI_AUTH_WPA2_PSK : WIFI_AUTH_OPEN,
+            .sae_pwe_h2e = WPA3_SAE_PWE_BOTH,
+        }};
     // Either may fill its field, with no NUL after it.
     memcpy(config.sta.ssid, settings->ssid, strlen(settings->ssid));
     memcpy(config.sta.password, settings->wifi_password, strlen(settings->wifi_password));

@@ -44,10 +44,10 @@ bool seal(const uint8_t *key, uint8_t kind, const uint8_t *body, size_t body_siz
     port_random(message + NONCE_AT, NONCE_BYTES);
     uint8_t *secret = message + SEAL_HEAD;
     mbedtls_gcm_context cipher;
-    bool done = start_cipher(&cipher, key) &&
-                mbedtls_gcm_crypt_and_tag(&cipher, MBEDTLS_GCM_ENCRYPT, body_size, message + NONCE_AT,
-                                          NONCE_BYTES, message, NONCE_AT, body, secret, TAG_BYTES,
-                                          secret + body_size) == 0;
+    bool done =
+        start_cipher(&cipher, key) &&
+        mbedtls_gcm_crypt_and_tag(&cipher, MBEDTLS_GCM_ENCRYPT, body_size, message + NONCE_AT, NONCE_BYTES,
+                                  message, NONCE_AT, body, secret, TAG_BYTES, secret + body_size) == 0;
     mbedtls_gcm_free(&cipher);
     return done;
 }

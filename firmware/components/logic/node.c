@@ -18,7 +18,8 @@ static void upload_round(node_t *node) {
     for (int slot = 0; slot < MOST_NODES; slot++) {
         if (node->in_round >> slot & 1) at = put_bytes(at, node->records[slot], RECORD_BYTES);
     }
-    if (node->in_round && !uplink_send(&node->uplink, KIND_ROUND, node->channel, datagram, at)) node->dropped++;
+    if (node->in_round && !uplink_send(&node->uplink, KIND_ROUND, node->channel, datagram, at))
+        node->dropped++;
     node->uploaded = true;
 }
 
@@ -55,7 +56,8 @@ static void enter_round(node_t *node, int64_t now) {
 // Put the HT-LTF's occupied tones in ascending order, real part first. The first word of the L-LTF,
 // which the original ESP32 spoils, is not among them.
 static bool write_record(uint8_t *record, const heard_t *heard) {
-    if (heard->sig_mode != 1 || heard->wide || heard->stbc || heard->csi_size != 2 * FIELD_BYTES) return false;
+    if (heard->sig_mode != 1 || heard->wide || heard->stbc || heard->csi_size != 2 * FIELD_BYTES)
+        return false;
     uint8_t *at = put_bytes(record, heard->sender, MAC_BYTES);
     at = put_bytes(at, &heard->rssi, 1);
     at = put_bytes(at, &heard->noise_floor, 1);

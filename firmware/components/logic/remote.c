@@ -43,7 +43,8 @@ void remote_receive(remote_t *remote, const uint8_t *message, size_t size) {
         settings_t next;
         if (kind == KEEP) {
             if (remote->on_trial && settings_keep(remote->settings)) remote->on_trial = false;
-        } else if (settings_parse(&next, remote->body + SETTINGS_AT, size - SETTINGS_AT) && settings_try(&next)) {
+        } else if (settings_parse(&next, remote->body + SETTINGS_AT, size - SETTINGS_AT) &&
+                   settings_try(&next)) {
             remote->restarting = true;
             return;  // The next status comes from the restarted node.
         }

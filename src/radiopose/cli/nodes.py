@@ -56,7 +56,7 @@ def provision(
         nodes = dict(text.rpartition("=")[::2] for text in node or [])
         if len(nodes) != len(node or []) or "" in nodes:
             raise RadioposeError("Give each node its own name, as in --node door=24:0a:c4:12:34:56.")
-        provisioning.start_site(site, ssid, collector, nodes)
+        provisioning.start_site(site, ssid, collector, nodes, _ask)
         typer.echo(f"Wrote {site}.", err=True)
     images = provisioning.provision(_load(site), output, _ask)
     typer.echo("Flash the firmware to each node, then its room's image, which holds the key and passwords:")

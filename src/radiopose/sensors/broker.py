@@ -39,8 +39,7 @@ def broker(site: Site) -> Iterator[None]:
         yield
         return
     port, _, password = login(site)
-    for_others = site.secrets().mqtt_password
-    passwords = [password, *([for_others.get_secret_value()] if for_others else [])]
+    passwords = [one for one in (password, site.secrets().text("mqtt_password")) if one]
     address = parse_address(site.udp)[0], port
     listener = _listen(address)
     started: Future[tuple[asyncio.AbstractEventLoop, asyncio.Event]] = Future()

@@ -16,7 +16,7 @@ from radiopose.formats.wire import CHIPS
 from radiopose.sensors import mqtt, remote
 from radiopose.sensors.broker import broker
 from radiopose.sensors.remote import Status
-from radiopose.sensors.settings import Settings, settings_of
+from radiopose.sensors.settings import Settings, require_usable, settings_of
 from radiopose.sensors.site import Site, parse_mac
 
 log = logging.getLogger(__name__)
@@ -142,9 +142,9 @@ def configure(
     states: dict[bytes, str] = {}
     with _line(site, *([via] if via else [])) as line:
         found_by = settled_by = time.monotonic() + wait
-        while len(states) < len(wanted):
-            if time.monotonic() > (settled_by if heard.keys() - states.keys() else found_by):
-                break
+        while len(states) < len(wanted) and time.monotonic() < (
+            settled_by if len(heard) > len(states) else found_by
+        ):
             status = line.next_status()
             if status is None or status.node not in wanted or status.node in states:
                 continue
@@ -170,7 +170,7 @@ def configure(
 
 def _announce(site: Site, status: Status, settings: Settings) -> None:
     if status.chip:  # A virtual node needs no WiFi.
-        settings.check()
+        require_usable(site, settings.wifi_password, settings.mqtt_password)
         if site.secrets().wifi_password is None:
             raise RadioposeError(f'{site.secrets_file} has no wifi_password. Add it: "" for an open network.')
     changes = ", ".join(settings.differences(status.settings))

@@ -1,7 +1,6 @@
 """The site's key and passwords, kept apart from the site file so that it can be shared."""
 
 import hmac
-import json
 import logging
 import os
 import re
@@ -11,7 +10,7 @@ from secrets import token_hex
 from pydantic import SecretStr, field_validator
 
 from radiopose.core.files import atomic_file
-from radiopose.sensors.tables import Table, checked, read_toml
+from radiopose.sensors.tables import Table, checked, quoted, read_toml
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +29,14 @@ class Secrets(Table):
             raise ValueError("the key is 64 hexadecimal digits, as `radiopose sensors provision` writes it")
         return key
 
+    def text(self, name: str) -> str:
+        """A secret in the clear, or "" if there is none."""
+        secret = getattr(self, name)
+        return secret.get_secret_value() if secret else ""
+
     @property
     def site_key(self) -> bytes | None:
-        return bytes.fromhex(self.key.get_secret_value()) if self.key else None
+        return bytes.fromhex(self.text("key")) or None
 
 
 def read_secrets(path: Path | None) -> Secrets:
@@ -50,7 +54,7 @@ def read_secrets(path: Path | None) -> Secrets:
 
 def add_secrets(path: Path, **values: str) -> None:
     kept = read_toml(path) if path.exists() else {}
-    lines = [f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in (kept | values).items()]
+    lines = [f"{name} = {quoted(value)}\n" for name, value in (kept | values).items()]
     with atomic_file(path.resolve()) as draft:
         draft.touch(0o600)
         draft.write_text("".join(["# Keep this file private, and keep a copy.\n", *lines]), "utf-8")

@@ -31,12 +31,12 @@ def login(site: Site) -> Login:
     port = site.mqtt.port or (8883 if site.mqtt.tls else 1883)
     if not site.mqtt.host:
         return Login(port, "radiopose", derive(site.require_key(), "broker").hex())
-    password = site.secrets().mqtt_password
+    password = site.secrets().text("mqtt_password")
     if password and not site.mqtt.username:
         raise RadioposeError(
             "There is an mqtt_password but no username. Add it under [mqtt] in the site file."
         )
-    return Login(port, site.mqtt.username or "", password.get_secret_value() if password else "")
+    return Login(port, site.mqtt.username or "", password)
 
 
 def authority(site: Site) -> str:

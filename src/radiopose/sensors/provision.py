@@ -1,12 +1,9 @@
 """First settings for nodes: the site's files, and a flash image for each room."""
 
 import io
-import ipaddress
-import json
+import logging
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from esp_idf_nvs_partition_gen import nvs_partition_gen as nvs
@@ -14,59 +11,38 @@ from esp_idf_nvs_partition_gen import nvs_partition_gen as nvs
 from radiopose.core.errors import RadioposeError
 from radiopose.core.files import atomic_file
 from radiopose.sensors.keys import add_secrets, ensure_key
-from radiopose.sensors.settings import Settings, settings_of
-from radiopose.sensors.site import VERSION, Site
-from radiopose.sensors.tables import checked
+from radiopose.sensors.settings import Settings, is_local, require_usable, settings_of
+from radiopose.sensors.site import VERSION, Site, parse_address
+from radiopose.sensors.tables import quoted
+
+log = logging.getLogger(__name__)
+
+Ask = Callable[[str], str]  # takes a prompt, and gives a password that the secrets file lacks
 
 # As in firmware/partitions.csv.
 NVS_OFFSET = 0x9000
 NVS_BYTES = 0x6000
 
 
-def start_site(path: Path, ssid: str, collector: str, nodes: Mapping[str, str]) -> None:
-    """Write a site file of one room."""
-
-    def quoted(text: str) -> str:
-        return json.dumps(text, ensure_ascii=False)
-
-    lines = [
-        f"version = {VERSION}",
-        "",
-        "[network]",
-        f"ssid = {quoted(ssid)}",
-        f"collector = {quoted(collector)}",
-    ]
+def start_site(path: Path, ssid: str, collector: str, nodes: Mapping[str, str], ask: Ask) -> None:
+    """Write a site file of one room, and its secrets."""
+    values = {"network": {"ssid": ssid, "collector": collector}, "rooms": {"room": {"nodes": nodes}}}
+    _complete_secrets(Site.from_values(values, path), ask)
+    lines = [f"version = {VERSION}", "", "[network]", f"ssid = {quoted(ssid)}", f'collector = "{collector}"']
     lines += ["", "[rooms.room]", "rate = 30", "", "[rooms.room.nodes]"]
     lines += [f"{quoted(name)} = {quoted(mac)}" for name, mac in nodes.items()]
-    values = {"network": {"ssid": ssid, "collector": collector}, "rooms": {"room": {"nodes": nodes}}}
-    _require_reachable(checked(Site, values, path))
     with atomic_file(path) as draft:
         draft.write_text("\n".join(lines) + "\n", "utf-8")
 
 
-def provision(site: Site, folder: Path, ask: Callable[[str], str]) -> dict[str, Path]:
-    """Make the site's key if it has none, and write an image for each room of nodes.
-
-    `ask` is called with a prompt for each password that the secrets file lacks.
-    """
-    assert site.secrets_file
-    _require_reachable(site)
+def provision(site: Site, folder: Path, ask: Ask) -> dict[str, Path]:
+    """Make the site's key if it has none, and write an image for each room of nodes."""
     if not (rooms := [name for name, room in site.rooms.items() if room.nodes or not room.serial]):
         raise RadioposeError("The site file has no room for nodes. Add one, such as [rooms.workshop].")
-    key = ensure_key(site.secrets_file)
-    blank = replace(settings_of(site)[rooms[0]], wifi_password="")
-    blank.check()
-    known, typed = site.secrets(), {}
-    if known.wifi_password is None:
-        typed["wifi_password"] = ask(f"WiFi password of {site.network.ssid} (empty for an open network)")
-    if known.mqtt_password is None and site.mqtt.username:
-        typed["mqtt_password"] = ask(f"MQTT password of {site.mqtt.username}")
-    if typed:
-        replace(blank, **typed).check()  # type: ignore[arg-type]
-        add_secrets(site.secrets_file, **typed)
-
-    settings = settings_of(site)
-    settings[rooms[0]].check()
+    if is_local(parse_address(site.udp)[0]):
+        log.warning("udp is %s, which no real node can reach. Remove it from the site file.", site.udp)
+    _complete_secrets(site, ask)
+    key, settings = site.require_key(), settings_of(site)
     images: dict[str, Path] = {}
     for room in rooms:
         stem = re.sub(r"\W+", "-", room.casefold())
@@ -90,14 +66,15 @@ def nvs_image(key: bytes, settings: Settings) -> bytes:
     return image.getvalue()
 
 
-def _require_reachable(site: Site) -> None:
-    for name, host in (("collector", site.network.collector), ("host", site.mqtt.host)):
-        local = host == "localhost"
-        with suppress(ValueError):
-            address = ipaddress.ip_address(host or "")
-            local = address.is_loopback or address.is_unspecified
-        if local:
-            raise RadioposeError(
-                f"{name} is {host}, which to a node means the node itself. "
-                "Give that computer's address on the nodes' network, such as 192.168.1.10."
-            )
+def _complete_secrets(site: Site, ask: Ask) -> None:
+    assert site.secrets_file
+    require_usable(site, "", "")
+    known, typed = site.secrets(), {}
+    if known.wifi_password is None:
+        typed["wifi_password"] = ask(f"WiFi password of {site.network.ssid} (empty for an open network)")
+    if known.mqtt_password is None and site.mqtt.username:
+        typed["mqtt_password"] = ask(f"MQTT password of {site.mqtt.username}")
+    require_usable(site, *(typed.get(name, known.text(name)) for name in ("wifi_password", "mqtt_password")))
+    ensure_key(site.secrets_file)
+    if typed:
+        add_secrets(site.secrets_file, **typed)

@@ -60,25 +60,43 @@ class Settings:
         names = [one.name for one in fields(self) if one.compare]
         return [name for name in names if getattr(self, name) != getattr(other, name)]
 
-    def check(self) -> None:
-        """Refuse what would leave a real node unable to reach the site."""
-        for name in ("ssid", "collector"):
-            if not getattr(self, name):
-                raise RadioposeError(f"The site file needs {name} under [network], to tell the nodes.")
-        for name, most in _TEXTS.items():
-            text = getattr(self, name)
-            if len(text.encode()) > most or "\0" in text:
-                raise RadioposeError(f"A node takes at most {most} bytes as {name}, and no NUL character.")
-        if not re.fullmatch("|.{8,63}|[0-9a-fA-F]{64}", self.wifi_password):
-            raise RadioposeError("A WiFi password has 8 to 63 characters, or none for an open network.")
-        if not self.udp_port:
-            raise RadioposeError("Nodes need a fixed port to send to. Give one in udp, in the site file.")
+
+def require_usable(site: Site, wifi_password: str, mqtt_password: str) -> None:
+    """Refuse what a real node cannot store, or what would leave it unable to reach the site."""
+    for name in ("ssid", "collector"):
+        if not getattr(site.network, name):
+            raise RadioposeError(f"The site file needs {name} under [network], to tell the nodes.")
+    for name, host in (("collector", site.network.collector), ("host", site.mqtt.host)):
+        if is_local(host or "") or host == "0.0.0.0":
+            raise RadioposeError(
+                f"{name} is {host}, which to a node means the node itself. "
+                "Give that computer's address on the nodes' network, such as 192.168.1.10."
+            )
+    texts = {
+        "ssid": site.network.ssid or "",
+        "mqtt_username": site.mqtt.username or "",
+        "mqtt_password": mqtt_password,
+        "ca_file": mqtt.authority(site),
+    }
+    for name, text in texts.items():
+        if len(text.encode()) > _TEXTS[name] or "\0" in text:
+            raise RadioposeError(
+                f"A node takes at most {_TEXTS[name]} bytes as {name}, and no NUL character."
+            )
+    if not re.fullmatch(rb"|[^\0]{8,63}|[0-9a-fA-F]{64}", wifi_password.encode()):
+        raise RadioposeError("A WiFi password has 8 to 63 characters, or none for an open network.")
+    if not parse_address(site.udp)[1]:
+        raise RadioposeError("Nodes need a fixed port to send to. Give one in udp, in the site file.")
+
+
+def is_local(host: str) -> bool:
+    return bool(re.fullmatch(r"localhost|127(\.\d+){3}|::1", host.lower()))
 
 
 def settings_of(site: Site) -> dict[str, Settings]:
     """The settings of each room's nodes."""
     broker = mqtt.login(site)
-    wifi_password = site.secrets().wifi_password
+    wifi_password = site.secrets().text("wifi_password")
     authority = mqtt.authority(site)
     return {
         name: Settings(
@@ -89,7 +107,7 @@ def settings_of(site: Site) -> dict[str, Settings]:
             mqtt_port=broker.port,
             site=site.name,
             ssid=site.network.ssid or "",
-            wifi_password=wifi_password.get_secret_value() if wifi_password else "",
+            wifi_password=wifi_password,
             collector=site.network.collector or "",
             mqtt_host=site.mqtt.host or site.network.collector or "",
             mqtt_username=broker.username,

@@ -54,16 +54,30 @@ def _node_name(text: str) -> str:
     return text
 
 
+def _matching(pattern: str, meaning: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"write {meaning}")
+        return text
+
+    return AfterValidator(check)
+
+
 Mac = Annotated[bytes, BeforeValidator(parse_mac), PlainSerializer(lambda mac: mac.hex(":"))]
 Name = Annotated[str, AfterValidator(_name)]
 NodeName = Annotated[Name, AfterValidator(_node_name)]
 Address = Annotated[str, AfterValidator(_address)]
-Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,63}$")]
+Host = Annotated[
+    str, _matching("[A-Za-z0-9._-]{1,63}", "a host's name or IPv4 address, with no scheme or port")
+]
+SiteName = Annotated[
+    str, _matching("[A-Za-z0-9_-]{1,32}", "up to 32 letters, digits, hyphens and underscores")
+]
 
 
 class Room(Table):
     nodes: Mapping[NodeName, Mac] = {}
-    rate: int = Field(30, ge=1, le=100)  # rounds a second
+    rate: int = Field(30, ge=1, le=100, strict=True)  # rounds a second
     model: FilePath | None = None
     serial: Mapping[NodeName, str] = {}  # the ports of boards with stock firmware
     baud: int = Field(921_600, gt=0)
@@ -99,15 +113,17 @@ class Mqtt(Table):
         return {"tls": True, **values} if isinstance(values, dict) and values.get("ca_file") else values
 
     @model_validator(mode="after")
-    def _needs_host(self) -> Self:
+    def _consistent(self) -> Self:
         if not self.host and (self.tls or self.username):
             raise ValueError("username, tls and ca_file are for the site's own broker: give its host too")
+        if self.ca_file and not self.tls:
+            raise ValueError("there is a ca_file, but tls is false. Remove one of them")
         return self
 
 
 class Site(Table):
     version: int = Field(VERSION, ge=1)
-    name: str = Field("site", pattern=r"^[A-Za-z0-9_-]{1,32}$")  # part of every MQTT topic
+    name: SiteName = "site"  # part of every MQTT topic
     udp: Address = DEFAULT_UDP  # where the collector listens
     secrets_file: FilePath | None = None
     network: Network = Network()
@@ -120,11 +136,19 @@ class Site(Table):
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        path = Path(path)
-        values = read_toml(path)
+        return cls.from_values(read_toml(Path(path)), Path(path))
+
+    @classmethod
+    def from_values(cls, values: dict[str, Any], path: Path) -> Self:
         if isinstance(version := values.get("version"), int) and version > VERSION:
             raise RadioposeError(f"{path} is of version {version}, newer than {VERSION}. Upgrade radiopose.")
-        return checked(cls, {"secrets_file": f"./{path.stem}.secrets.toml", **values}, path)
+        secrets_file = f"{path.stem}.secrets.toml"
+        for table, secret in (("network", "wifi_password"), ("mqtt", "mqtt_password")):
+            if isinstance(keys := values.get(table), dict) and {"password", secret} & keys.keys():
+                raise RadioposeError(
+                    f"{path}: move the password in [{table}] to {secrets_file}, as {secret}."
+                )
+        return checked(cls, {"secrets_file": secrets_file, **values}, path)
 
     @model_validator(mode="after")
     def _each_device_once(self) -> Self:

@@ -1,6 +1,8 @@
 """TOML files read into checked models, with errors that name the place and never quote a value."""
 
 import difflib
+import json
+import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,7 +23,7 @@ class Table(BaseModel):
 
 
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
-    return (info.context or Path()) / path.expanduser()
+    return (info.context or Path()) / (path.expanduser() if path.parts[:1] == ("~",) else path)
 
 
 FilePath = Annotated[Path, AfterValidator(_beside_file)]  # relative to the file that names it
@@ -29,15 +31,23 @@ T = TypeVar("T", bound=Table)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path, MOST_BYTES)
     try:
-        return tomllib.loads(read_text(path, MOST_BYTES))
-    except tomllib.TOMLDecodeError as error:
-        hint = (
-            " Write a Windows path in 'single quotes'." if "\\" in str(error) or "hex" in str(error) else ""
-        )
+        values = tomllib.loads(text)
+        garbled = "\ufffd" in repr(values)
+    except ValueError as error:
+        hint = " Write a Windows path in 'single quotes'." if re.search(r"hex value|'\\'", str(error)) else ""
         raise RadioposeError(f"{path} is not valid TOML: {error}.{hint}") from None
     except RecursionError:
         raise RadioposeError(f"{path} nests its values too deeply.") from None
+    if garbled:  # A garbled name or password would otherwise be flashed to the nodes.
+        raise RadioposeError(f"{path} has characters in an unknown encoding. Save it as UTF-8.")
+    return values
+
+
+def quoted(text: str) -> str:
+    """As a TOML string."""
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def checked(model: type[T], values: dict[str, Any], path: Path) -> T:
@@ -49,7 +59,8 @@ def checked(model: type[T], values: dict[str, Any], path: Path) -> T:
 
 
 def _explain(model: type[Table], problem: Any) -> str:
-    place = ".".join(str(part) for part in problem["loc"] if part != "[key]")
+    parts = [str(part)[:80] for part in problem["loc"] if part != "[key]"]
+    place = ".".join(part if part.isprintable() else ascii(part) for part in parts)
     message = problem["msg"].removeprefix("Value error, ").rstrip(".") + "."
     if problem["type"] == "extra_forbidden":
         typed = str(problem["loc"][-1])
