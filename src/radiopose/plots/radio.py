@@ -10,7 +10,8 @@ from radiopose.core.recording import Recording
 
 COLUMNS = 1200  # of a picture; longer takes are averaged or sampled down to it
 WINDOW_SECONDS = 1.0
-RANGE_DB = 35
+RANGE_DB = 40
+TOP_HERTZ = 200  # a limb at 5 m/s, at 6 GHz
 _LOST = "#e2e8f0"
 
 
@@ -27,7 +28,8 @@ def draw_csi(figure: SubFigure, recording: Recording, link: str | None, timed: b
     if not recording.coherent:  # The receiver's gain changes from packet to packet.
         gain = power.mean(axis=1, keepdims=True)
         power = power / np.where(gain > 0, gain, np.nan)
-    amplitude = _decibels(_averaged(power))
+    patchy = heard[:, chosen].mean() < 0.9  # Single lost packets would stripe the picture.
+    amplitude = _decibels(_averaged(power, min(COLUMNS, len(power) // 4 + 1) if patchy else COLUMNS))
     low, high = np.nanpercentile(amplitude, [2, 99.5]) if np.isfinite(amplitude).any() else (0, 1)
     _image(top, amplitude, (*span, -0.5, len(order) - 0.5), "amplitude (dB)", "viridis", low, high)
     ticks = np.unique(np.linspace(0, len(order) - 1, 5).round().astype(int))
@@ -35,12 +37,13 @@ def draw_csi(figure: SubFigure, recording: Recording, link: str | None, timed: b
     top.set_ylabel("subcarrier")
     top.set_title(recording.links[chosen], parse_math=False, size=10)
 
-    window = int(np.clip(WINDOW_SECONDS * recording.rate if timed else 32, 16, 256))
+    window = int(np.clip(WINDOW_SECONDS * recording.rate if timed else 32, 16, 512))
     spectrum, hertz = spectrogram(csi if recording.coherent else np.sqrt(power), window, recording.rate)
-    level = _decibels(spectrum)
+    level, hertz = _decibels(spectrum[:, abs(hertz) <= TOP_HERTZ]), hertz[abs(hertz) <= TOP_HERTZ]
     level -= np.nanmax(level, initial=-300)
-    half = (hertz[1] - hertz[0]) / 2
-    _image(middle, level, (*span, hertz[0] - half, hertz[-1] + half), "power (dB)", "magma", -RANGE_DB, 0)
+    floor = np.clip(np.nanpercentile(level, 25), -RANGE_DB, -10) if np.isfinite(level).any() else -RANGE_DB
+    half = recording.rate / window / 4
+    _image(middle, level, (*span, hertz[0] - half, hertz[-1] + half), "power (dB)", "magma", floor, 0)
     middle.set_ylabel("Doppler (Hz)" if timed else "cycles a packet")
 
     lost = 100 * _averaged(1.0 - heard, columns=min(200, len(heard) // 5 + 1))

@@ -12,7 +12,7 @@ from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.recording import MAX_RATE, Recording
 from radiopose.core.source import Source
 from radiopose.dsp.framer import Framer
-from radiopose.dsp.rates import packet_rate, round_rate
+from radiopose.dsp.rates import frame_rate, packet_rate
 from radiopose.formats.pairing.streams import STRAY_SHARE, by_layout, cut, describe, name_receivers, wanted
 
 log = logging.getLogger(__name__)
@@ -71,9 +71,15 @@ class Take:
         csi = np.empty((frames, len(self.links), len(tones)), self.streams[0].csi.dtype)
         rssi = np.empty(csi.shape[:2], np.float32)
         ends = np.cumsum([len(stream.links) for stream in self.streams])
+        kept = 0
         for stream, end in zip(self.streams, ends, strict=True):
             links = slice(end - len(stream.links), end)
-            _fill(csi[:, links], rssi[:, links], stream, tones, self.rate, opening)
+            kept += _fill(csi[:, links], rssi[:, links], stream, tones, self.rate, opening)
+        if kept < 0.95 * self.packets:
+            log.info(
+                f"{self.name}: at {self.rate:g} frames a second, {kept:,} of {self.packets:,} packets are "
+                "kept, the last of each frame."
+            )
         return Recording(
             self.rate,
             csi,
@@ -149,7 +155,9 @@ def find_takes(
     synthetic = any(capture.synthetic for capture in captures)
     on_grid = own_rate is not None or clock == "none"
     return [
-        _stretches(Take(name, group, rate or own_rate or _own_rate(group), clock, synthetic, on_grid))
+        _stretches(
+            Take(name, group, rate or own_rate or frame_rate(_busiest(group).time), clock, synthetic, on_grid)
+        )
         for group in groups
     ]
 
@@ -172,10 +180,6 @@ def main_take(layouts: list[list[Take]], links: Collection[str] = ()) -> Take:
 
 def _busiest(streams: Sequence[Stream]) -> Stream:
     return max(streams, key=lambda stream: len(stream.time))
-
-
-def _own_rate(streams: Sequence[Stream]) -> float:
-    return round_rate(packet_rate(_busiest(streams).time) or 1.0)
 
 
 def _by_row(streams: list[Stream], rate: float | None, name: str) -> list[list[Stream]]:
@@ -205,8 +209,8 @@ def _stretches(take: Take) -> list[Take]:
 
 def _fill(
     csi: np.ndarray, rssi: np.ndarray, stream: Stream, tones: np.ndarray, rate: float, opening: float
-) -> None:
-    """Frame one stream into its links of a recording, a block at a time so that memory stays flat."""
+) -> int:
+    """Frame a stream into its links, in blocks so that memory stays flat. Returns the packets kept."""
     columns = slice(None) if len(tones) == len(stream.subcarriers) else np.isin(stream.subcarriers, tones)
     framer = Framer(1, csi[0].size, rate, opening, csi.dtype.type)
     order = np.argsort(stream.time, kind="stable")
@@ -220,3 +224,4 @@ def _fill(
             framer.push(stream.time[rows], np.zeros(len(rows), int), packets, stream.rssi[rows])
         values, rssi[first:stop] = framer.pull(stop)
         csi[first:stop] = values.reshape(-1, *csi.shape[1:])
+    return 1 + np.count_nonzero(np.diff(frame))

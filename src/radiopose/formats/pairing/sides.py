@@ -46,10 +46,6 @@ def read_sides(
             capture = read_capture(path, chip=chip, field=field)
             take = main_take(find_takes(capture, rate, str(path), senders=senders))
             if rate is None and take.rate > TEACHING_RATE:
-                log.info(
-                    f"{path}: {take.rate:g} packets a second are framed at {TEACHING_RATE:g}; --rate "
-                    "sets another."
-                )
                 take = replace(take, rate=TEACHING_RATE)
             recording = replace(take, clock="unix").frame()  # so that it keeps its start, on whatever clock
             wall = capture.clock in ("unix", "local")
