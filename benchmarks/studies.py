@@ -22,7 +22,7 @@ LONG_SECONDS = 400
 
 
 def signal_to_noise(room: Room, people: int, seconds: float) -> tuple[float, float, float]:
-    """In dB before and after the working SAF, on takes that it was not fitted to; and its code's share of zeros.
+    """In dB before and after the working SAF, on takes that it was not fitted to; and its share of zeros.
 
     The signal is how the amplitudes of the same takes, with no noise or discharge, vary about their mean.
     """

@@ -10,7 +10,7 @@ app = typer.Typer()
 
 
 class _ManyTests(TyperCommand):
-    """Every path after `--test` is test data. Left alone, the second would be taken as DATA and trained on."""
+    """Every path after `--test` is test data. Left alone, the second would be trained on as DATA."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spelt_out: list[str] = []
