@@ -155,11 +155,13 @@ def simulate(
         ),
     ] = None,
     seconds: Seconds = None,
+    mqtt: Annotated[bool, typer.Option("--mqtt", help="Also answer `sensors list` and `configure`.")] = False,
 ) -> None:
     """Run virtual nodes, whose packets are marked as simulated."""
     from radiopose.formats.data import load_data
     from radiopose.sensors import virtual
     from radiopose.sensors.recorder import stop_requests
+    from radiopose.sensors.remote import VirtualConfig
     from radiopose.sensors.site import Site, parse_address
 
     faults = virtual.Faults.parse(fault) if fault else None
@@ -167,6 +169,7 @@ def simulate(
     take, *others = load_data(recording) if recording else [virtual.simulated_take()]
     if others:
         raise RadioposeError(f"{recording} holds {len(others) + 1} recordings. Give one of them.")
+    answering = []
     player: virtual.VirtualSerial | virtual.VirtualRuView | virtual.VirtualNodes
     if protocol is Protocol.esp_csi:
         player = virtual.VirtualSerial(take, faults, seconds)
@@ -180,8 +183,11 @@ def simulate(
         loaded = Site.load(site)
         address = address if udp else ("127.0.0.1", parse_address(loaded.udp)[1])
         player = virtual.VirtualNodes(loaded, take, address, faults, seconds)
+        answering = [VirtualConfig(loaded, mac) for mac in loaded.nodes] if mqtt else []
         options = f"--site {site}" + (f" --udp {udp}" if udp else "")
-    with stop_requests() as stopping:
+    with stop_requests() as stopping, ExitStack() as connected:
+        for node in answering:
+            connected.enter_context(node)
         log.info(
             f"SIMULATED nodes are on. Hear them with `record`, `serve` or `sensors check` and: {options}"
         )

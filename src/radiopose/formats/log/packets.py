@@ -10,7 +10,7 @@ import numpy as np
 
 from radiopose.core.capture import Estimate, Stream
 from radiopose.formats import ruview, stock, wire
-from radiopose.formats.log.layout import RUVIEW, WIRE
+from radiopose.formats.log.layout import RUVIEW, WIRE, Origin
 
 BATCH = 4096  # packets decoded at a time
 
@@ -19,8 +19,8 @@ BATCH = 4096  # packets decoded at a time
 class Packets:
     """One channel's messages."""
 
-    protocol: str
-    about: dict[str, Any]  # see `Origin`
+    origin: Origin
+    used: bool  # False if the live frames went without them
     time: list[float] = field(default_factory=list)
     data: list[bytes] = field(default_factory=list)
 
@@ -52,10 +52,12 @@ def decode(channels: Sequence[Packets], skipped: Counter[str]) -> Decoded:
             time, packets = _parse(channel, slice(at, at + BATCH), skipped)
             simulated = simulated or any(packet.simulated for packet in packets)
             if first is None and packets:
-                first = () if channel.protocol == WIRE else stock.estimates_of(packets[0])
-            names = channel.about.get("nodes", {})
+                first = () if channel.origin.protocol == WIRE else stock.estimates_of(packets[0])
+            names = dict(channel.origin.nodes)
             pieces = (
-                _round_pieces(packets, names, skipped) if channel.protocol == WIRE else _stock_pieces(packets)
+                _round_pieces(packets, names, skipped)
+                if channel.origin.protocol == WIRE
+                else _stock_pieces(packets)
             )
             for piece in sorted(pieces, key=lambda piece: piece.place[0]):
                 parts[piece[:4]].append((time[piece.place], piece.rssi, piece.csi))
@@ -81,12 +83,12 @@ def _parse(channel: Packets, batch: slice, skipped: Counter[str]) -> tuple[np.nd
 
 
 def _packet(channel: Packets, data: bytes) -> wire.Round | stock.Packet:
-    if channel.protocol == WIRE:
+    if channel.origin.protocol == WIRE:
         if isinstance(one := wire.decode(data), wire.Round):
             return one
         raise wire.Malformed("junk")
-    is_ruview = channel.protocol == RUVIEW
-    packet = ruview.decode(data) if is_ruview else stock.decode_row(data, channel.about.get("receiver", ""))
+    is_ruview = channel.origin.protocol == RUVIEW
+    packet = ruview.decode(data) if is_ruview else stock.decode_row(data, channel.origin.receiver)
     if not stock.readable(len(packet.buffer), packet.flags):
         raise wire.Malformed("unknown layout")
     return packet

@@ -5,25 +5,40 @@ import logging
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from mcap.exceptions import McapError
-from mcap.records import Channel, Message, Metadata
+from mcap.exceptions import EndOfFile, McapError
+from mcap.opcode import Opcode
+from mcap.records import Channel, McapRecord, Message, Metadata
 from mcap.stream_reader import StreamReader
 
 from radiopose.core.capture import Capture
 from radiopose.core.errors import RadioposeError
 from radiopose.core.files import StrPath
 from radiopose.core.labels import Labels
-from radiopose.formats.log.layout import COUNTS, CUES, KEYPOINTS, MAGIC, PROFILE, PROTOCOLS, VERSION, Cue
+from radiopose.formats.log.layout import (
+    COUNTS,
+    CUES,
+    KEYPOINTS,
+    MAGIC,
+    MESSAGE,
+    PROFILE,
+    PROTOCOLS,
+    VERSION,
+    Cue,
+    Origin,
+)
 from radiopose.formats.log.packets import Packets, decode
 
 FORMAT = "radiopose-log"
-LARGEST_RECORD = 64 << 20  # bytes; ours are under 4 kB, and other tools' chunks about 1 MB
-_DAMAGE = (McapError, struct.error, ValueError, KeyError, TypeError, AttributeError)
+LARGEST_MESSAGE = 4096  # bytes; a longer rest is more than one interrupted message
+_MESSAGE = int(Opcode.MESSAGE)
+_DAMAGE = (McapError, struct.error, ValueError, LookupError, TypeError, AttributeError, OverflowError)
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +82,7 @@ class Contents:
 
     subject: str | None = None
     packets: dict[int, Packets] = field(default_factory=dict)  # by channel
+    topics: dict[int, str] = field(default_factory=dict)
     cues: list[Cue] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     camera: dict[str, Any] = field(default_factory=dict)  # fields of `Labels`
@@ -74,41 +90,30 @@ class Contents:
 
     @classmethod
     def read(cls, path: Path) -> "Contents":
-        contents, topics = cls(), {}
-        with path.open("rb") as file:
-            records = StreamReader(file, record_size_limit=LARGEST_RECORD).records
-            contents.subject = _about(path, records).get("subject")
-            try:
-                for record in records:
-                    if isinstance(record, Message):
-                        if (packets := contents.packets.get(record.channel_id)) is not None:
-                            packets.time.append(record.publish_time / 10**9)
-                            packets.data.append(record.data)
-                        else:
-                            contents._take_other(topics[record.channel_id], record)
-                    elif isinstance(record, Channel) and record.id not in topics:
-                        topics[record.id] = record.topic
-                        contents._take_channel(record)
-            except _DAMAGE:
-                contents.skipped["cut or damaged ending"] += 1
-                if unread := path.stat().st_size - file.tell():
-                    log.warning(
-                        f"{path} is damaged at byte {file.tell():,}. The {unread:,} after it are lost."
-                    )
+        contents, data = cls(), path.read_bytes()
+        contents.subject = _about(path, data).get("subject")
+        at = len(MAGIC)
+        with suppress(*_DAMAGE):
+            while data[at] != Opcode.FOOTER:
+                at = contents._take(data, at)
+            return contents
+        contents.skipped["cut or damaged ending"] += 1
+        if len(data) - at > LARGEST_MESSAGE:
+            log.warning(f"{path} is damaged at byte {at:,}, and the {len(data) - at:,} after it are lost.")
         return contents
 
     def rooms(self) -> dict[str, Capture]:
         """A capture for each room that has packets. What was skipped is counted for the log as a whole."""
         by_room = defaultdict(list)
         for packets in self.packets.values():
-            if packets.data and not packets.about.get("unused"):
-                by_room[packets.about.get("room", "room")].append(packets)
+            if packets.data and packets.used:
+                by_room[packets.origin.room].append(packets)
         decoded = {room: decode(channels, self.skipped) for room, channels in by_room.items()}
         captures = {}
         for room, (streams, simulated, first) in decoded.items():
             if streams:
                 frames = sum(len(stream.time) for stream in streams)
-                rate = max(by_room[room], key=lambda packets: len(packets.data)).about.get("rate")
+                rate = max(by_room[room], key=lambda packets: len(packets.data)).origin.rate
                 facts = FORMAT, streams, frames, dict(self.skipped), "unix", simulated
                 captures[room] = Capture(*facts, first=first, rate=rate)
         return captures
@@ -117,32 +122,53 @@ class Contents:
         if not self.sightings:
             return None
         time, data = zip(*self.sightings, strict=True)
-        joints, size = tuple(self.camera["joints"]), self.camera.get("image_size")
-        values = np.frombuffer(b"".join(data), "<f4").reshape(len(time), len(joints), -1).copy()
+        shape = len(time), len(self.camera["joints"]), -1
+        values = np.frombuffer(b"".join(data), "<f4").reshape(shape).copy()
         unseen = int(np.isnan(values[..., 0]).all(axis=1).sum())
         return Labels(
             values[..., :-1],
-            joints,
-            self.camera["unit"],
-            values[..., -1],
-            np.array(time),
-            "unix",
-            self.camera.get("up"),
-            (size[0], size[1]) if size else None,
-            FORMAT,
-            {"nobody, several people or doubtful": unseen} if unseen else {},
+            confidence=values[..., -1],
+            time=np.array(time),
+            clock="unix",
+            format=FORMAT,
+            unlabelled={"nobody, several people or doubtful": unseen} if unseen else {},
+            **self.camera,
         )
 
-    def _take_channel(self, channel: Channel) -> None:
-        if channel.topic == KEYPOINTS:
-            self.camera = {key: json.loads(value) for key, value in channel.metadata.items()}
-        elif channel.message_encoding in PROTOCOLS:
-            about = {key: json.loads(value) for key, value in channel.metadata.items()}
-            self.packets[channel.id] = Packets(channel.message_encoding, about)
+    def _take(self, data: bytes, at: int) -> int:
+        """Take the record at `at`, and say where the next is. The library reads all but our packets."""
+        opcode, length, channel, _, _, time = MESSAGE.unpack_from(data, at)
+        end = at + 9 + length
+        if end > len(data) or not opcode:
+            raise ValueError("cut short")
+        if opcode == _MESSAGE and (packets := self.packets.get(channel)):
+            packets.time.append(time / 10**9)
+            packets.data.append(data[at + MESSAGE.size : end])
+            return end
+        for record in _records(data[at:end]):
+            if isinstance(record, Message):
+                self._take_message(record)
+            elif isinstance(record, Channel) and record.id not in self.topics:
+                self._take_channel(record)
+        return end
 
-    def _take_other(self, topic: str, message: Message) -> None:
-        time = message.publish_time / 10**9
-        if topic == KEYPOINTS:
+    def _take_channel(self, channel: Channel) -> None:
+        self.topics[channel.id] = channel.topic
+        if channel.topic == KEYPOINTS:
+            about = {key: json.loads(value) for key, value in channel.metadata.items()}
+            width, height = map(int, about.get("image_size", (0, 0)))
+            self.camera = {"joints": tuple(map(str, about["joints"])), "unit": str(about["unit"])}
+            self.camera |= {"up": about.get("up"), "image_size": (width, height) if width else None}
+        elif channel.message_encoding in PROTOCOLS:
+            origin = Origin.from_about(channel.message_encoding, channel.metadata)
+            self.packets[channel.id] = Packets(origin, used="unused" not in channel.metadata)
+
+    def _take_message(self, message: Message) -> None:
+        topic, time = self.topics[message.channel_id], message.publish_time / 10**9
+        if packets := self.packets.get(message.channel_id):  # in a chunk, as other MCAP tools write them
+            packets.time.append(time)
+            packets.data.append(message.data)
+        elif topic == KEYPOINTS:
             if len(message.data) not in (12 * len(self.camera["joints"]), 16 * len(self.camera["joints"])):
                 raise ValueError("keypoints of another size")
             self.sightings.append((time, message.data))
@@ -152,19 +178,25 @@ class Contents:
             self.skipped = Counter({cause: int(n) for cause, n in json.loads(message.data).items()})
 
 
-def _about(path: Path, records: Iterator[object]) -> dict[str, str]:
+def _records(data: bytes, start: int = 0) -> Iterator[McapRecord]:
+    file = BytesIO(data)
+    file.seek(start)
+    with suppress(EndOfFile):
+        yield from StreamReader(file, skip_magic=True, validate_crcs=True).records
+
+
+def _about(path: Path, data: bytes) -> dict[str, str]:
     """The metadata that opens every log."""
-    try:
-        _, about = next(records), next(records)
-        ours = isinstance(about, Metadata) and about.name == PROFILE
-        version = int(about.metadata["version"]) if ours and isinstance(about, Metadata) else None
-    except _DAMAGE:
-        version = None
-    if version is None:
+    about, version = {}, 0
+    with suppress(*_DAMAGE):
+        records = _records(data, len(MAGIC)) if is_log(data) else ()
+        found = (one.metadata for one in records if isinstance(one, Metadata) and one.name == PROFILE)
+        about = next(found, {})
+        version = int(about["version"])
+    if not version:
         raise RadioposeError(f"{path} is not a log from `radiopose record`, or its beginning is damaged.")
     if version > VERSION:
         raise RadioposeError(
             f"{path} is a log of version {version}, newer than {VERSION}. Upgrade radiopose."
         )
-    assert isinstance(about, Metadata)
-    return about.metadata
+    return about

@@ -2,7 +2,6 @@
 
 import json
 import os
-import struct
 import threading
 from collections import deque
 from collections.abc import Mapping
@@ -15,11 +14,20 @@ from mcap.opcode import Opcode
 from mcap.records import Channel, DataEnd, Footer, Header, McapRecord, Metadata
 
 from radiopose.core.errors import RadioposeError
-from radiopose.formats.log.layout import COUNTS, CUES, KEYPOINTS, MAGIC, PROFILE, VERSION, Cue, Origin
+from radiopose.formats.log.layout import (
+    COUNTS,
+    CUES,
+    KEYPOINTS,
+    MAGIC,
+    MESSAGE,
+    PROFILE,
+    VERSION,
+    Cue,
+    Origin,
+)
 
 FLUSH_SECONDS = 0.2
 MOST_WAITING = 500_000  # messages; a disk this far behind will not catch up
-_MESSAGE = struct.Struct("<BQHIQQ")  # packed here, as the library's writer takes four times as long
 
 
 def _bytes_of(*records: McapRecord) -> bytes:
@@ -111,7 +119,7 @@ class LogWriter:
         if self.error:
             return
         times = _nanoseconds(arrival), _nanoseconds(time)
-        self._waiting.append(_MESSAGE.pack(Opcode.MESSAGE, 22 + len(data), channel, 0, *times) + data)
+        self._waiting.append(MESSAGE.pack(Opcode.MESSAGE, 22 + len(data), channel, 0, *times) + data)
         if len(self._waiting) > MOST_WAITING:
             self._fail("the disk cannot keep up")
 
