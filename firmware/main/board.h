@@ -3,9 +3,9 @@
 
 #include "remote.h"
 
-void wifi_start(const settings_t *settings);
-void wifi_join(const settings_t *settings);
-bool wifi_has_address(void);
+void network_start(const settings_t *settings);
+void network_join(const settings_t *settings);
+bool network_has_address(void);
 
 void measure_start(const identity_t *identity, const settings_t *settings);
 bool measure_find_collector(void);  // may block on DNS

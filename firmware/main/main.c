@@ -46,9 +46,9 @@ void app_main(void) {
         ESP_LOGW(TAG, "In no room. Add the MAC to the site file and run `radiopose sensors configure`.");
     }
 
-    wifi_start(&settings);  // first, because random numbers are only true with the radio on
+    network_start(&settings);  // first, because random numbers are only true with the radio on
     measure_start(&identity, &settings);
-    wifi_join(&settings);
+    network_join(&settings);
     remote_start(&remote, &identity, &settings, state == SETTINGS_ON_TRIAL);
 
     bool broker_started = false;
@@ -57,7 +57,7 @@ void app_main(void) {
         vTaskDelay(pdMS_TO_TICKS(250));
         int64_t now = esp_timer_get_time();
         if (remote_wants_restart(&remote, now) || now - last_online > OFFLINE_SECONDS * SECOND) esp_restart();
-        if (!wifi_has_address()) continue;
+        if (!network_has_address()) continue;
         last_online = now;
         if (!broker_started) broker_start(&remote);
         broker_started = true;

@@ -109,7 +109,7 @@ bool measure_find_collector(void) {
 
 bool port_broadcast(const uint8_t *beacon, size_t size) {
     // While it looks for the access point, the radio is on other channels.
-    return wifi_has_address() && esp_now_send(EVERYONE, beacon, size) == ESP_OK;
+    return network_has_address() && esp_now_send(EVERYONE, beacon, size) == ESP_OK;
 }
 
 bool port_upload(const uint8_t *datagram, size_t size) {

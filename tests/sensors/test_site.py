@@ -65,6 +65,12 @@ def test_mistakes_are_named(load, text, message):
     assert "hunter2" not in str(caught.value) and "\x1b" not in str(caught.value)
 
 
+def test_a_legacy_encoding_is_refused_where_it_would_garble_a_value(load):
+    assert load("# Küche", "cp1252").name == "site"
+    with pytest.raises(RadioposeError, match="Save it as UTF-8"):
+        load(SITE, "cp1252")
+
+
 def test_secrets_are_private_kept_and_never_shown(load, monkeypatch):
     site = load(SITE)
     key = ensure_key(site.secrets_file)

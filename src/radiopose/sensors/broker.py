@@ -21,6 +21,7 @@ from radiopose.sensors.mqtt import CONNECT_SECONDS, login
 from radiopose.sensors.site import Site, parse_address
 
 MOST_CONNECT_BYTES = 4096
+MOST_WAITING = 256  # connections that have shown no password yet; more would use up the process's files
 _CONFIG = {
     "listeners": {"default": {"type": "external"}},
     "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {}},  # `_admit` has checked the password
@@ -81,11 +82,16 @@ async def _serve(
         listener = _listen(address)
     inner = Broker(dict(_CONFIG))
     await inner.start()
+    waiting = asyncio.Semaphore(MOST_WAITING)
 
     async def connect(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         peeked = _Peeked(reader)
         try:
-            if await _admit(peeked, writer, passwords):
+            if waiting.locked():
+                return
+            async with waiting:
+                admitted = await _admit(peeked, writer, passwords)
+            if admitted:
                 await inner.external_connected(peeked, StreamWriterAdapter(writer), "default")
         except (OSError, asyncio.CancelledError):
             pass  # The client, or this broker, went away.

@@ -49,9 +49,12 @@ class _Line:
         self._next_ask = 0.0
 
     def add(self, site: Site, client: Client) -> None:
-        client.on_connect = lambda *_: client.subscribe(remote.status_topic(site))
-        client.on_message = lambda _client, _data, message: self._hear(message.payload)
-        client.subscribe(remote.status_topic(site))
+        def subscribe(*_: object) -> None:
+            client.subscribe(remote.status_topic(site))
+
+        client.on_connect = subscribe  # after a lost connection
+        client.on_message = lambda _client, _data, message: self._hear(bytes(message.payload))
+        subscribe()
         self._routes.append((site, client))
 
     def send(self, kind: int, node: bytes | None = None, body: bytes = b"") -> None:

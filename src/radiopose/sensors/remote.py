@@ -96,7 +96,7 @@ class VirtualConfig:
     def _receive(self, client: Client, _: object, message: MQTTMessage) -> None:
         if self._trial_ends and time.monotonic() > self._trial_ends:
             self._restart(self._kept, None)
-        kind, body = self._seal.open(message.payload)
+        kind, body = self._seal.open(bytes(message.payload))
         if kind in (SET, KEEP) and body[8:22] == self.mac + self._challenge:
             if kind == KEEP:
                 self._kept, self._trial_ends = self.settings, None

@@ -43,7 +43,7 @@ def _address(text: str) -> str:
 
 
 def _name(text: str) -> str:
-    if not text.strip() or len(text) > 64 or not text.isprintable():
+    if not text.strip() or len(text) > 64 or re.search(r"[\x00-\x1f\x7f-\x9f]", text):
         raise ValueError("a name is 1 to 64 printable characters")
     return text
 

@@ -19,7 +19,7 @@ static void on_event(void *unused, esp_event_base_t base, int32_t id, void *data
     }
 }
 
-void wifi_start(const settings_t *settings) {
+void network_start(const settings_t *settings) {
     ESP_ERROR_CHECK(esp_netif_init());
     ESP_ERROR_CHECK(esp_event_loop_create_default());
     esp_netif_create_default_wifi_sta();
@@ -45,12 +45,12 @@ void wifi_start(const settings_t *settings) {
     ESP_ERROR_CHECK(esp_wifi_set_ps(WIFI_PS_NONE));  // A sleeping radio misses beacons.
 }
 
-void wifi_join(const settings_t *settings) {
+void network_join(const settings_t *settings) {
     ESP_LOGI(TAG, "Joining %s.", settings->ssid);
     ESP_ERROR_CHECK(esp_wifi_connect());
 }
 
-bool wifi_has_address(void) { return has_address; }
+bool network_has_address(void) { return has_address; }
 
 access_point_t port_access_point(void) {
     access_point_t found = {0};
