@@ -35,7 +35,7 @@ def read_capture(path: StrPath, *, chip: str | None = None, field: str | None = 
             return read_log(path)
         if (reader := _reader_of(source.head)) is None:
             raise RadioposeError(f"{path}: {_what_else(source)}")
-        packets = Packets(path, reader.NAME, chip, field)
+        packets = Packets(source, reader.NAME, chip, field)
         try:
             reader.read(source, packets)
             if source.cut_short:

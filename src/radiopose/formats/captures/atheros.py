@@ -1,11 +1,12 @@
 """The Atheros CSI Tool, in either byte order."""
 
+from collections.abc import Iterator
 from functools import cache, partial
 from typing import Literal, get_args
 
 import numpy as np
 
-from radiopose.formats.captures.packets import Heard, Packets, Shape, groups, senders
+from radiopose.formats.captures.packets import Batch, Heard, Packets, Shape, groups, senders
 from radiopose.formats.captures.records import Framing, header, read_at
 from radiopose.formats.captures.source import Source
 from radiopose.formats.captures.tones import HT20, HT40
@@ -83,16 +84,21 @@ def read(source: Source, packets: Packets) -> None:
     marked = (
         source.head[0] in (0x00, 0xFF) and framing.opens(source.head[1:]) and not framing.opens(source.head)
     )
-    for data, starts, _, offset in framing.blocks(source, packets.skipped, int(marked)):
+    for data, starts, _, _ in framing.blocks(source, packets.skipped, int(marked)):
         head = read_at(data, starts, fields)
         sender = senders(data, starts + 37 + head["length"], head["frame_length"] >= 16)
         rssi = np.where(head["rssi"] < 128, head["rssi"] + np.float32(NOISE_DBM), np.nan)
-        heard = Heard(offset + starts, sender, rssi, (head["clock"].astype(np.int64),))
-        columns = head["length"] > 0, head["channel"], head["tones"], head["rx"], head["tx"]
-        for (has_csi, channel, *sizes), rows in groups(*columns):
-            if has_csi:
-                shape, unpacker = decoder(*sizes)
-                payload = Payload(data, starts[rows] + 27, unpacker)
-                packets.add(shape._replace(channel=f"{channel}MHz"), payload, heard, rows)
-            else:
-                packets.skipped["record without CSI"] += len(rows)
+        heard = Heard(sender, rssi, (head["clock"].astype(np.int64),))
+        packets.add(heard, _batches(data, starts, head, packets))
+
+
+def _batches(data: np.ndarray, starts: np.ndarray, head: np.ndarray, packets: Packets) -> Iterator[Batch]:
+    columns = head["length"] > 0, head["channel"], head["tones"], head["rx"], head["tx"]
+    for (has_csi, channel, *sizes), rows in groups(*columns):
+        if has_csi:
+            shape, unpacker = decoder(*sizes)
+            yield Batch(
+                shape._replace(channel=f"{channel}MHz"), Payload(data, starts[rows] + 27, unpacker), rows
+            )
+        else:
+            packets.skipped["record without CSI"] += len(rows)

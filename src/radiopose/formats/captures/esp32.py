@@ -13,7 +13,7 @@ from radiopose.core.errors import RadioposeError
 from radiopose.core.files import decode_text
 from radiopose.formats.captures.esp32_text import NOT_PAIRS, RECEIVE_ERROR, Rows, parse_lines, whole_lines
 from radiopose.formats.captures.esp32_tones import Field, choose_fields
-from radiopose.formats.captures.packets import Heard, Packets, Shape
+from radiopose.formats.captures.packets import Batch, Heard, Packets, Shape
 from radiopose.formats.captures.source import Source
 from radiopose.formats.captures.unpack import Payload, Unpacker
 
@@ -51,9 +51,10 @@ def read(source: Source, packets: Packets) -> None:
         place = count + np.arange(len(table))
         count += len(table)
         host = _host_times(rows, place, packets)
-        heard = Heard(place, table["sender"].copy(), table["rssi"].copy(), (table["timestamp"].copy(),), host)
-        _add(rows, heard, packets)
-    if not packets:
+        packets.add(
+            Heard(table["sender"], table["rssi"], (table["timestamp"],), host), _batches(rows, packets)
+        )
+    if not packets.frames:
         raise _nothing_valid(packets, shown)
     if undated and not packets.wall_clock:
         packets.notes.append(
@@ -70,7 +71,7 @@ def _blocks(source: Source) -> Iterator[bytes]:
     yield rest + decoder.decode(b"", final=True).encode()
 
 
-def _add(rows: Rows, heard: Heard, packets: Packets) -> None:
+def _batches(rows: Rows, packets: Packets) -> Iterator[Batch]:
     for indices, values, flags, channel in rows.alike(np.flatnonzero(~rows.table["failed"])):
         if not (choices := choose_fields(values, flags)):
             packets.skipped[f"row of {values.shape[1]} values, which fit no known layout"] += len(indices)
@@ -83,8 +84,8 @@ def _add(rows: Rows, heard: Heard, packets: Packets) -> None:
             payload = Payload(
                 raw.ravel(), np.arange(len(raw)) * raw.shape[1], _unpacker(len(field.subcarriers))
             )
-            packets.add(
-                Shape(field.layout, field.subcarriers, channel=f"ch{channel}"), payload, heard, indices[part]
+            yield Batch(
+                Shape(field.layout, field.subcarriers, channel=f"ch{channel}"), payload, indices[part]
             )
 
 
@@ -94,7 +95,7 @@ def _unpacker(tones: int) -> Unpacker:
 
 
 def _first_packet(rows: Rows) -> tuple[Estimate, ...]:
-    """Every training field of the first row as printed, even of a receive error: other tools keep those."""
+    """Every training field of the first row, even if it is a receive error: other tools keep those."""
     _, values, flags, _ = rows.alike(np.zeros(1, int))[0]
     fields: list[Field] = [field for _, found in choose_fields(values, flags) for field in found]
     return tuple(
@@ -167,4 +168,6 @@ def _nothing_valid(packets: Packets, line: bytes) -> RadioposeError:
         )
     else:
         remedy = "Check that a sender was running on the same channel, and record again."
-    return RadioposeError(f"{packets.path}: no valid frames in this ESP32 log ({counts}).{example} {remedy}")
+    return RadioposeError(
+        f"{packets.source.path}: no valid frames in this ESP32 log ({counts}).{example} {remedy}"
+    )

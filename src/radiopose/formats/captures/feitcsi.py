@@ -1,9 +1,11 @@
 """FeitCSI, for Intel's AX200 and AX210."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from radiopose.formats.captures import ax200
-from radiopose.formats.captures.packets import Heard, Packets, groups, senders
+from radiopose.formats.captures.packets import Batch, Heard, Packets, groups, senders
 from radiopose.formats.captures.records import Framing, header, read_at
 from radiopose.formats.captures.source import Source
 from radiopose.formats.captures.unpack import Payload
@@ -37,17 +39,18 @@ def recognises(head: bytes) -> bool:
 
 
 def read(source: Source, packets: Packets) -> None:
-    for data, starts, _, offset in _FRAMING.blocks(source, packets.skipped):
+    for data, starts, _, _ in _FRAMING.blocks(source, packets.skipped):
         head = read_at(data, starts, _HEADER)
         below_1mw = head["rssi"].astype(np.float32)
         below_1mw[(below_1mw == 0) | (below_1mw > 127)] = np.nan
-        clocks = head["clock"].copy(), head["timestamp"].copy()
-        heard = Heard(offset + starts, senders(data, starts + 68), -np.fmin(*below_1mw.T), clocks)
-        for (code, tones, rx, tx), rows in groups(
-            head["rate"] >> 8 & 7, head["tones"], head["rx"], head["tx"]
-        ):
-            kind = _KINDS.get(code, "unknown")
-            if found := ax200.decoder(kind, tones, rx, tx, picoscenes=False):
-                packets.add(found[0], Payload(data, starts[rows] + ax200.BLOCK_BYTES, found[1]), heard, rows)
-            else:
-                packets.skipped[f"unsupported {kind} packet of {tones} tones"] += len(rows)
+        heard = Heard(senders(data, starts + 68), -np.fmin(*below_1mw.T), (head["clock"], head["timestamp"]))
+        packets.add(heard, _batches(data, starts, head, packets))
+
+
+def _batches(data: np.ndarray, starts: np.ndarray, head: np.ndarray, packets: Packets) -> Iterator[Batch]:
+    for (code, tones, rx, tx), rows in groups(head["rate"] >> 8 & 7, head["tones"], head["rx"], head["tx"]):
+        kind = _KINDS.get(code, "unknown")
+        if found := ax200.decoder(kind, tones, rx, tx, picoscenes=False):
+            yield Batch(found[0], Payload(data, starts[rows] + ax200.BLOCK_BYTES, found[1]), rows)
+        else:
+            packets.skipped[f"unsupported {kind} packet of {tones} tones"] += len(rows)

@@ -1,10 +1,11 @@
 """Intel 5300, as the Linux 802.11n CSI Tool logs it."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
 
-from radiopose.formats.captures.packets import NO_SENDER, Heard, Packets, Shape, groups, senders
+from radiopose.formats.captures.packets import NO_SENDER, Batch, Heard, Packets, Shape, groups, senders
 from radiopose.formats.captures.records import Framing, header, read_at
 from radiopose.formats.captures.source import Source
 from radiopose.formats.captures.unpack import Payload, Unpacker, words_at
@@ -97,11 +98,14 @@ def read(source: Source, packets: Packets) -> None:
         head = read_at(data, starts, _HEADER)
         power = sum(_POWER.take(head["rssi"][:, antenna]) for antenna in range(3))
         rssi = 10 * np.log10(np.where(power, power, np.nan)) - 44 - head["agc"]
-        heard = Heard(offset + starts, sender, rssi, (head["clock"].copy(),))
-        columns = antenna_set(head["rx"], head["selection"]), head["tx"], head["rate"] & 0x800
-        for (antennas, tx, wide), rows in groups(*columns):
-            if antennas:
-                shape, unpacker = decoder(antennas, tx, bool(wide), lead=5)
-                packets.add(shape, Payload(data, starts[rows] + 18, unpacker), heard, rows)
-            else:
-                packets.skipped["impossible antenna selection"] += len(rows)
+        packets.add(Heard(sender, rssi, (head["clock"],)), _batches(data, starts, head, packets))
+
+
+def _batches(data: np.ndarray, starts: np.ndarray, head: np.ndarray, packets: Packets) -> Iterator[Batch]:
+    columns = antenna_set(head["rx"], head["selection"]), head["tx"], head["rate"] & 0x800
+    for (antennas, tx, wide), rows in groups(*columns):
+        if antennas:
+            shape, unpacker = decoder(antennas, tx, bool(wide), lead=5)
+            yield Batch(shape, Payload(data, starts[rows] + 18, unpacker), rows)
+        else:
+            packets.skipped["impossible antenna selection"] += len(rows)

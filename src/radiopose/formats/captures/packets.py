@@ -1,10 +1,9 @@
-"""What every reader fills: batches of like packets, which become streams once the file has ended."""
+"""What every reader fills: a block of packets at a time, sorted into streams."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +11,13 @@ import numpy as np
 from radiopose.core.capture import Capture, Estimate, Stream
 from radiopose.core.errors import RadioposeError
 from radiopose.formats.captures.records import read_at
+from radiopose.formats.captures.source import Source
 from radiopose.formats.captures.timing import time_line
 from radiopose.formats.captures.unpack import Payload
 
-MAX_SHAPES = 1_000
-MAX_STREAMS = 50_000
+MAX_STREAMS = 10_000
 NO_SENDER = -1
+_MOST_GROWTH = 32  # at a time, since the rest of a file may hold nothing
 
 
 class Shape(NamedTuple):
@@ -31,122 +31,124 @@ class Shape(NamedTuple):
 
 
 class Heard(NamedTuple):
-    """What is known of each packet beside its CSI. Every array is (packets,)."""
+    """What is known of each packet of a block, beside its CSI. Every array is (packets,)."""
 
-    place: np.ndarray  # grows along the file; packets that share it are one measurement
     sender: np.ndarray  # from `senders`
     rssi: np.ndarray  # dBm; NaN if unknown
     clocks_us: tuple[np.ndarray, ...]  # the likeliest first; 0 where one gave nothing
     host_s: np.ndarray | None = None  # the host's wall clock; NaN where unknown
-    link: np.ndarray | None = None  # where a packet holds one link alone: its index in rx * tx
+    tag: np.ndarray | None = None  # whatever the reader's `regroup` needs
+
+
+class Batch(NamedTuple):
+    shape: Shape
+    payload: Payload
+    rows: np.ndarray  # ascending: which of the block's packets these are
+
+
+class _Growing:
+    """One stream's CSI, in an array sized by a guess at the whole file, so that it is seldom copied."""
+
+    def __init__(self, shape: Shape) -> None:
+        self.csi = np.empty((0, len(shape.rx), len(shape.tx), len(shape.subcarriers)), np.complex64)
+        self.count = 0
+        self.packets: list[np.ndarray] = []  # their numbers in the file
+
+    def extend(self, packets: np.ndarray, share_read: float) -> np.ndarray:
+        """The rows to fill for these packets."""
+        first, self.count = self.count, self.count + len(packets)
+        self.packets.append(packets)
+        if self.count > len(self.csi):
+            room = int(self.count * min(1.1 / share_read, _MOST_GROWTH))
+            filled, self.csi = self.csi[:first], np.empty((room, *self.csi.shape[1:]), np.complex64)
+            self.csi[:first] = filled
+        return self.csi[first : self.count]
+
+    def finish(self) -> np.ndarray:
+        self.csi.resize((self.count, *self.csi.shape[1:]), refcheck=False)
+        return self.csi
 
 
 @dataclass
 class Packets:
-    path: Path
+    source: Source
     format: str
     chip: str | None = None  # the user's choices, as in `read_capture`
     training_field: str | None = None
     skipped: Counter[str] = field(default_factory=Counter)
+    frames: int = 0
+    # What a reader may set:
     notes: list[str] = field(default_factory=list)
-    wall_clock: str = ""  # "unix" or "local", from a reader that knows
-    first: tuple[Estimate, ...] = ()  # from a reader whose first packet is not a stream's first row
+    wall_clock: str = ""  # "unix" or "local"
+    first: tuple[Estimate, ...] = ()  # as in `Capture`
+    regroup: Callable[[Stream, np.ndarray, np.ndarray], Iterable[tuple[int, Stream]]] | None = None
     _heard: list[Heard] = field(default_factory=list)
-    _payloads: dict[Shape, list[tuple[Payload, np.ndarray]]] = field(default_factory=dict)
-    _count: int = 0
+    _streams: dict[tuple[Shape, int], _Growing] = field(default_factory=dict)
 
-    def add(self, shape: Shape, payload: Payload, heard: Heard, rows: np.ndarray) -> None:
-        """Take the packets in `payload`: those `rows` of `heard`, which is one object for a whole block."""
-        if not self._heard or self._heard[-1] is not heard:
-            self._count += len(self._heard[-1].place) if self._heard else 0
-            self._heard.append(heard)
-        self._payloads.setdefault(shape, []).append((payload.lean(), self._count + rows))
-        if len(self._payloads) > MAX_SHAPES:
-            raise self._too_varied(f"{MAX_SHAPES:,} shapes of packet")
-
-    def __bool__(self) -> bool:
-        return bool(self._payloads)
+    def add(self, heard: Heard, batches: Iterable[Batch]) -> None:
+        """Decode a block. Its packets that are in no batch are left out, and should be counted as skipped."""
+        pieces = defaultdict(list)
+        accepted = np.zeros(len(heard.sender), bool)
+        for shape, payload, rows in batches:
+            accepted[rows] = True
+            for (sender,), part in groups(heard.sender[rows]):
+                pieces[shape, sender].append((payload._replace(starts=payload.starts[part]), rows[part]))
+        numbers = self.frames - 1 + np.cumsum(accepted)
+        for key, alike in pieces.items():
+            rows = np.sort(np.concatenate([rows for _, rows in alike])) if len(alike) > 1 else alike[0][1]
+            csi = self._growing(key).extend(numbers[rows], self.source.share_read)
+            for payload, part in alike:
+                payload.unpack_into(csi, rows.searchsorted(part) if len(alike) > 1 else np.arange(len(rows)))
+        if pieces:
+            self.frames = int(numbers[-1]) + 1
+            clocks = tuple(ticks[accepted] for ticks in heard.clocks_us)
+            host, tag = (None if array is None else array[accepted] for array in (heard.host_s, heard.tag))
+            self._heard.append(Heard(heard.sender[:0], heard.rssi[accepted], clocks, host, tag))
 
     def finish(self) -> Capture:
-        if not self:
+        if not self.frames:
             causes = "; ".join(f"{count:,} {cause}" for cause, count in self.skipped.most_common(5) if count)
             raise RadioposeError(
-                f"{self.path}: this {self.format} file has no valid frames ({causes or 'no records'}). "
+                f"{self.source.path}: this {self.format} file has no valid frames ({causes or 'no records'}). "
                 "Check that the capture tool was reporting CSI, and record again."
             )
-        heard = self._joined()
-        accepted = np.zeros(len(heard.place), bool)
-        for batches in self._payloads.values():
-            for _, rows in batches:
-                accepted[rows] = True
-        kept = slice(None) if accepted.all() else accepted
-        host = None if heard.host_s is None or np.isnan(heard.host_s).all() else heard.host_s[kept]
-        line = time_line([ticks[kept] for ticks in heard.clocks_us], host, self.wall_clock)
-        time = np.empty(len(accepted))
-        time[kept] = line.seconds
-        streams: dict[int, Stream] = {}
-        for shape, batches in self._payloads.items():
-            for row, stream in _streams(shape, batches, heard, time):
-                streams[row] = stream
-                if len(streams) > MAX_STREAMS:
-                    raise self._too_varied(f"{MAX_STREAMS:,} pairs of sender and shape")
+        _, rssi, clocks, host, tags = zip(*self._heard, strict=True)
+        every_rssi = np.concatenate(rssi, dtype=np.float32)
+        every_tag = np.concatenate(tags) if self.regroup else np.empty(0)
+        line = time_line(
+            [np.concatenate(ticks, dtype=np.int64) for ticks in zip(*clocks, strict=True)],
+            None if host[0] is None else np.concatenate(host),
+            self.wall_clock,
+        )
+        streams: dict[int, Stream] = {}  # by the number of the first packet
+        while self._streams:
+            (shape, sender), growing = self._streams.popitem()
+            packets = np.concatenate(growing.packets)
+            arrays = growing.finish(), np.array(shape.subcarriers), line.seconds[packets], every_rssi[packets]
+            labels = shape.rx, shape.tx, shape.layout, shape.channel
+            stream = Stream(sender_name(sender), "receiver", *arrays, *labels)
+            streams.update(
+                self.regroup(stream, packets, every_tag[packets]) if self.regroup else {packets[0]: stream}
+            )
         return Capture(
             self.format,
-            tuple(streams[row] for row in sorted(streams)),
-            len(line.seconds),
+            tuple(streams[first] for first in sorted(streams)),
+            self.frames,
             dict((+self.skipped).most_common()),
             line.clock,
             notes=(*self.notes, *line.notes),
             first=self.first,
         )
 
-    def _joined(self) -> Heard:
-        place, sender, rssi, clocks, host, link = zip(*self._heard, strict=True)
-        self._heard.clear()
-        return Heard(
-            np.concatenate(place),
-            np.concatenate(sender),
-            np.concatenate(rssi, dtype=np.float32),
-            tuple(np.concatenate(ticks, dtype=np.int64) for ticks in zip(*clocks, strict=True)),
-            None if host[0] is None else np.concatenate(host),
-            None if link[0] is None else np.concatenate(link),
-        )
-
-    def _too_varied(self, limit: str) -> RadioposeError:
-        return RadioposeError(
-            f"{self.path}: it holds over {limit}, so it is damaged or unfiltered. "
-            "Capture again, filtering by the sender's address."
-        )
-
-
-def _streams(
-    shape: Shape, batches: list[tuple[Payload, np.ndarray]], heard: Heard, time: np.ndarray
-) -> Iterator[tuple[int, Stream]]:
-    """A stream for each sender, with its first packet's index. Empties `batches`, to free their blocks."""
-    packets = np.concatenate([rows for _, rows in batches])
-    sender = heard.sender[packets]
-    order = np.lexsort((packets, sender)) if np.ptp(sender) else np.argsort(packets, kind="stable")
-    opens = np.diff(heard.place[packets[order]], prepend=-1) != 0
-    leaders = packets[order[opens]]
-    target = np.empty(len(packets), np.int64)
-    target[order] = np.cumsum(opens) - 1
-    csi = np.empty((len(leaders), len(shape.rx), len(shape.tx), len(shape.subcarriers)), np.complex64)
-    if heard.link is not None:
-        links = len(shape.rx) * len(shape.tx)
-        target = target * links + heard.link[packets]
-        if len(packets) < len(leaders) * links:
-            csi.fill(np.nan)
-    while batches:
-        payload, rows = batches.pop(0)
-        with np.errstate(over="ignore", invalid="ignore"):  # damaged floats may be anything
-            payload.unpack_into(csi, target[: len(rows)])
-        target = target[len(rows) :]
-    sender, subcarriers = heard.sender[leaders], np.array(shape.subcarriers)
-    for first, stop in pairwise([0, *np.flatnonzero(np.diff(sender)) + 1, len(sender)]):
-        rows = leaders[first:stop]
-        arrays = csi[first:stop], subcarriers, time[rows], heard.rssi[rows]
-        name = sender_name(int(sender[first]))
-        yield int(rows[0]), Stream(name, "receiver", *arrays, shape.rx, shape.tx, shape.layout, shape.channel)
+    def _growing(self, key: tuple[Shape, int]) -> _Growing:
+        if key not in self._streams:
+            if len(self._streams) == MAX_STREAMS:
+                raise RadioposeError(
+                    f"{self.source.path}: it holds over {MAX_STREAMS:,} pairs of sender and shape, so it is "
+                    "damaged or unfiltered. Capture again, filtering by the sender's address."
+                )
+            self._streams[key] = _Growing(key[0])
+        return self._streams[key]
 
 
 def senders(data: np.ndarray, places: np.ndarray, present: np.ndarray | bool = True) -> np.ndarray:

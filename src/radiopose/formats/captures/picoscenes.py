@@ -29,7 +29,7 @@ def recognises(head: bytes) -> bool:
 
 def read(source: Source, packets: Packets) -> None:
     for records in _FRAMING.blocks(source, packets.skipped):
-        data, starts, sizes, offset = records
+        data, starts, sizes, _ = records
         frame = read_at(data, starts, _FRAME)
         (basic, extra, csi), csi_stop, frame_at = _segments(records, frame)
         basic_version = np.where(basic > 0, read_at(data, basic, "<u2"), 0)
@@ -44,10 +44,10 @@ def read(source: Source, packets: Packets) -> None:
         frame_at = np.where(usable, frame_at + 4 * (frame["version"] == 2), 0)
         sender = senders(data, frame_at + 10, frame_at + 16 <= starts + sizes)
         clocks, host = _clocks(data, basic + 2, basic_version, extra)
-        heard = Heard(offset + starts, sender, _rssi(data, basic + 2, basic_version), clocks, host)
+        heard = Heard(sender, _rssi(data, basic + 2, basic_version), clocks, host)
         rows = np.flatnonzero(usable)
-        for shape, payload, part in picoscenes_csi.batches(data, csi[rows], csi_stop[rows], packets.skipped):
-            packets.add(shape, payload, heard, rows[part])
+        batches = picoscenes_csi.batches(data, csi[rows], csi_stop[rows], packets.skipped)
+        packets.add(heard, (batch._replace(rows=rows[batch.rows]) for batch in batches))
 
 
 def _segments(records: Records, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

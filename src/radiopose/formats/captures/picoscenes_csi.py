@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from radiopose.formats.captures import atheros, ax200, intel5300
-from radiopose.formats.captures.packets import Shape, groups
+from radiopose.formats.captures.packets import Batch, Shape, groups
 from radiopose.formats.captures.records import DAMAGED, read_at
 from radiopose.formats.captures.unpack import Payload, Unpacker, pairs
 
@@ -36,8 +36,6 @@ _FIELDS = (  # name, type, and the version that brought it
 _KEY = "device", "kind", "bandwidth", "tones", "tx", "rx", "extra_streams", "length"
 _NEWEST = 7
 
-Decoded = tuple[Shape, Payload, np.ndarray]  # with the packets' indices
-
 
 @cache
 def _header(version: int) -> np.dtype:
@@ -46,7 +44,7 @@ def _header(version: int) -> np.dtype:
 
 def batches(
     data: np.ndarray, starts: np.ndarray, stops: np.ndarray, skipped: Counter[str]
-) -> Iterator[Decoded]:
+) -> Iterator[Batch]:
     """Sort segments by shape. Each starts at its version."""
     for (version,), rows in groups(read_at(data, starts, "<u2")):
         if not 1 <= version <= _NEWEST:
@@ -67,7 +65,7 @@ def batches(
             unread = len(part)
             if fits:
                 for shape, payload, read in _decode(data, body[part], stops[rows[part]], version, key):
-                    yield shape._replace(channel=f"{megahertz}MHz"), payload, rows[part[read]]
+                    yield Batch(shape._replace(channel=f"{megahertz}MHz"), payload, rows[part[read]])
                     unread -= len(read)
             if unread:
                 kind = _KINDS.get(key["kind"], "unknown")
@@ -78,13 +76,13 @@ def batches(
 
 def _decode(
     data: np.ndarray, starts: np.ndarray, stops: np.ndarray, version: int, key: dict[str, int]
-) -> Iterator[Decoded]:
+) -> Iterator[Batch]:
     if key["device"] == _USRP:
         yield from _usrp(data, starts, stops, version, key)
     elif 1 <= key["rx"] <= 4:
         lead = (5 if version == 1 else 7) * (key["device"] == _INTEL5300)  # bytes back to its `selection`
         if found := _card(key, lead):
-            yield found[0], Payload(data, starts - lead, found[1]), np.arange(len(starts))
+            yield Batch(found[0], Payload(data, starts - lead, found[1]), np.arange(len(starts)))
 
 
 def _card(key: dict[str, int], lead: int) -> tuple[Shape, Unpacker] | None:
@@ -107,7 +105,7 @@ def _card(key: dict[str, int], lead: int) -> tuple[Shape, Unpacker] | None:
 
 def _usrp(
     data: np.ndarray, starts: np.ndarray, stops: np.ndarray, version: int, key: dict[str, int]
-) -> Iterator[Decoded]:
+) -> Iterator[Batch]:
     """Each packet has its own list of tones, and a matrix that describes itself."""
     list_bytes = 2 * key["tones"]
     list_at, matrix_at = (key["length"], 0) if version >= 7 else (0, list_bytes)
@@ -130,7 +128,7 @@ def _usrp(
             payload = Payload(
                 data, starts[rows] + matrix_at + len(described), pairs(index[..., tones.argsort()], dtype)
             )
-            yield Shape(layout, tuple(sorted(tones.tolist())), rx, tx), payload, np.array(rows)
+            yield Batch(Shape(layout, tuple(sorted(tones.tolist())), rx, tx), payload, np.array(rows))
 
 
 def _matrix(described: bytes, tones: int, size: int) -> tuple[np.ndarray, str] | None:

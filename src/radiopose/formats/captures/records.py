@@ -48,7 +48,7 @@ def header(**fields: tuple[int, DTypeLike]) -> np.dtype:
 
 
 class Records(NamedTuple):
-    data: np.ndarray  # a block of the file, uint8
+    data: np.ndarray  # a block of the file, uint8; the next block overwrites it
     starts: np.ndarray  # (records,), in `data`
     sizes: np.ndarray  # (records,), bytes
     offset: int  # of `data` in the file
@@ -71,7 +71,7 @@ class Framing:
 
     def opens(self, head: bytes) -> bool:
         """Whether a sound record starts at the first byte."""
-        head = head[: self.sizes.stop]
+        head = head[: 1 << 18]
         data = np.frombuffer(head + bytes(SLACK), np.uint8)
         starts, stop = self._follow(data, 0, 1, len(head))
         return bool(starts and self.is_sound(data, np.array(starts), np.array([stop]))[0])
@@ -79,18 +79,19 @@ class Framing:
     def blocks(self, source: Source, skipped: Counter[str], offset: int = 0) -> Iterator[Records]:
         """The sound records after the first `offset` bytes. All else is counted in `skipped`."""
         source.read(offset)
-        rest, last = np.empty(0, np.uint8), False
+        buffer, rest, last = np.empty(0, np.uint8), b"", False
         while not last:
-            data = np.empty(len(rest) + BLOCK_BYTES + SLACK, np.uint8)
-            data[: len(rest)] = rest
-            end = len(rest) + source.read_into(data[len(rest) : -SLACK].data)
-            last = end < len(data) - SLACK
-            data = data[: end + SLACK]
+            # One buffer serves every block, and so stays in the cache.
+            if len(buffer) < (size := len(rest) + BLOCK_BYTES) + SLACK:
+                buffer = np.empty(size + size // 8 + SLACK, np.uint8)
+            buffer.data[: len(rest)] = rest
+            end = len(rest) + source.read_into(buffer.data[len(rest) : size])
+            data, last = buffer[: end + SLACK], end < size
             data[end:] = 0
             starts, used = self._split(data, end, last, skipped)
             if len(starts):
                 yield Records(data, starts, self._sizes(data, starts), offset)
-            rest, offset = data[used:end], offset + used
+            rest, offset = data[used:end].tobytes(), offset + used
 
     def _split(self, data: np.ndarray, end: int, last: bool, skipped: Counter[str]) -> tuple[np.ndarray, int]:
         """The starts of sound records, and the place from which the next block must go on."""
@@ -123,12 +124,11 @@ class Framing:
         starts = []
         view, unpack, uncounted = data.data, struct.Struct(self.length).unpack_from, self.uncounted
         least, most = self.sizes.start, self.sizes.stop
-        while place < until:
-            size = unpack(view, place)[0] + uncounted
-            if not least <= size < most or place + size > end:
-                break
+        while place < until and least <= (size := unpack(view, place)[0] + uncounted) < most:
             starts.append(place)
             place += size
+        if place > end:
+            place = starts.pop()
         return starts, place
 
     def _search(

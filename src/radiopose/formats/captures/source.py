@@ -19,11 +19,15 @@ class Source:
         self.path = path
         self.gzipped = file.peek(3).startswith(b"\x1f\x8b\x08")
         self.cut_short = False  # the gzip stream stopped early
-        self._stored = file
+        self._stored, self._size = file, path.stat().st_size
         self._file = gzip.GzipFile(fileobj=file) if self.gzipped else file
         self._unread = memoryview(b"")
         self.head = bytes(self.read(HEAD_BYTES))
         self._unread = memoryview(self.head)
+
+    @property
+    def share_read(self) -> float:
+        return min((self._stored.tell() + 1) / (self._size + 1), 1.0)
 
     def read(self, size: int) -> bytearray:
         block = bytearray(size)

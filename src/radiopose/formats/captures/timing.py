@@ -54,12 +54,14 @@ def time_line(clocks_us: list[np.ndarray], host_s: np.ndarray | None, wall_clock
     known[known] = ~_glitches(ticks[known])
     good = np.flatnonzero(known if known.any() else ticks)
     notes = []
-    if host_s is None and (wall_clock or ticks[good[len(good) // 2]] > UNIX_US):
+    is_host_clock = host_s is None and wall_clock == "unix"
+    has_host = host_s is not None and np.isfinite(host_s[good]).any()
+    if not has_host and (is_host_clock or ticks[good[len(good) // 2]] > UNIX_US):
         seconds, clock = ticks[good] / 1e6, "unix"
     else:
         seconds, restarts = unwrap(ticks[good])
         clock = "boot"
-        if host_s is not None and np.isfinite(host_s[good]).any():
+        if host_s is not None and has_host:
             seconds, clock = _anchored(seconds, restarts, host_s[good]), wall_clock or "unix"
         elif len(restarts):
             notes.append(

@@ -21,34 +21,20 @@ class Unpacker(NamedTuple):
 
 
 class Payload(NamedTuple):
-    """The stored CSI of some packets. It is unpacked last, straight into its final array."""
+    """The stored CSI of some packets."""
 
     data: np.ndarray  # uint8
     starts: np.ndarray  # (packets,)
     unpacker: Unpacker
 
-    def raw(self, piece: slice) -> np.ndarray:
-        return read_rows(self.data, self.starts[piece], self.unpacker.width)
-
-    def lean(self) -> "Payload":
-        """Itself, or a copy if it would keep a block alive that is mostly something else."""
-        if 2 * len(self.starts) * self.unpacker.width > len(self.data):
-            return self
-        starts = np.arange(len(self.starts)) * self.unpacker.width
-        return Payload(self.raw(slice(None)).flatten(), starts, self.unpacker)
-
-    def first(self) -> np.ndarray:
-        csi = np.empty(self.unpacker.values, np.complex64)
-        self.unpacker.fill(self.raw(slice(1)), csi.view(np.float32)[None])
-        return csi
-
+    @np.errstate(over="ignore", invalid="ignore")  # damaged floats may be anything
     def unpack_into(self, csi: np.ndarray, rows: np.ndarray) -> None:
-        """Write each packet to its row of `csi`, which is complex64 and in rows of one packet's values."""
+        """Write each packet to its row of `csi`, complex64 (rows, rx, tx, subcarriers)."""
         parts = csi.reshape(-1, self.unpacker.values).view(np.float32)
         step = max(_PIECE_VALUES // self.unpacker.values, 1)
         for first in range(0, len(rows), step):
             piece = slice(first, first + step)
-            raw = self.raw(piece)
+            raw = read_rows(self.data, self.starts[piece], self.unpacker.width)
             if together := as_slice(rows[piece]):
                 self.unpacker.fill(raw, parts[together])
             else:
