@@ -97,6 +97,11 @@ def test_bad_hold_out(study, hold_out, message):
         plan_split(study, hold_out)
 
 
+def test_a_validation_set_of_new_people_stays_one(study):
+    facts = [replace(fact, split="validate" if fact.subject == "p0" else "train") for fact in study]
+    assert indices(plan_split(facts).validate) == set(range(0, 60, 6))
+
+
 def test_mars_trains_on_its_train_files_and_the_first_subjects_validate_file(shared):
     facts = [Facts.of(source, source.load()) for source in find_sources(shared / "mars")]
     frames = Counter()

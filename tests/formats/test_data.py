@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from radiopose.core.errors import RadioposeError
 from radiopose.formats.data import find_sources, load_data
+from radiopose.formats.log import read_takes
 from radiopose.formats.predictions import write_poses
 from tests.evaluation.takes import Scripted, take
 
@@ -14,7 +17,8 @@ def test_a_folder_is_searched_deeply_and_lazily(tmp_path):
     take(0).save(tmp_path / "day1/a.v2.npz")
     (tmp_path / "broken.NPZ").write_text("not a zip")
     (tmp_path / "._a.npz").touch()
-    (tmp_path / "notes.txt").touch()
+    for stray in ("notes.txt", "session_1.mat", "my_amplitudes.csv"):
+        (tmp_path / stray).touch()
     write_poses(Scripted().predict(take(0)), tmp_path / "predicted.npz")
     broken, good = find_sources(tmp_path)
     assert (broken.name, good.name, len(good.load())) == ("broken", "day1/a.v2", 60)
@@ -28,6 +32,27 @@ def test_names_never_clash_and_a_file_is_read_once(tmp_path):
     paths = [tmp_path / name for name in ("x", "y", "z/y", "x/a.npz", "x")]
     assert names(paths) == ["x/a", "y/a", "y/a-2"]
     assert names([take(0), take(0)]) == ["take0", "take0-2"]
+
+
+def test_folders_beside_train_are_a_split(tmp_path):
+    take(0).save(tmp_path / "test/a.npz")
+    assert [source.split for source in find_sources(tmp_path)] == [None]
+    for folder in ("Train/day1", "val", "test2"):
+        take(0).save(tmp_path / folder / "a.npz")
+    assert {s.name: s.split for s in find_sources(tmp_path)} == {
+        "Train/day1/a": "train",
+        "test/a": "test",
+        "test2/a": None,
+        "val/a": "validate",
+    }
+
+
+def test_a_log_is_its_takes():
+    log = Path(__file__).parents[1] / "fixtures/log-v1.mcap"
+    expected = read_takes(log)
+    assert names(log) == [recording.name for recording in expected]
+    for loaded, recording in zip(load_data(log), expected, strict=True):
+        assert (len(loaded), loaded.activity) == (len(recording), recording.activity)
 
 
 def test_a_capture_is_data(shared, tmp_path):

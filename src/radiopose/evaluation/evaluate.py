@@ -8,9 +8,9 @@ from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.files import StrPath
 from radiopose.core.source import Source, Split
 from radiopose.evaluation.content import Known
+from radiopose.evaluation.hold_out import is_held_out
 from radiopose.evaluation.results import Result, caveats, results
 from radiopose.evaluation.scorer import Scorer
-from radiopose.evaluation.splits import is_held_out
 from radiopose.formats.data import Data, as_items, find_sources
 from radiopose.formats.datasets import DatasetSource
 from radiopose.inference.card import Card
@@ -91,18 +91,19 @@ def _choose(sources: list[Source], card: Card, part: str | None) -> tuple[list[S
     if not official or part == "all":
         return sources, None
     own = [source for source in sources if not source.split]
-    held_out: list[Source] = [
-        source
-        for source in official
-        if isinstance(source, DatasetSource) and is_held_out(source, card.held_out)
-    ]
-    if held_out and part is None:
+    held_out = [] if part or not card.held_out else [s for s in official if _is_held_out(s, card)]
+    if held_out:
         return held_out + own, f"all of {listed(card.held_out)}, held out from training"
     part = part or "test"
     if not (chosen := [source for source in official if source.split == part]) and not own:
         present = listed(sorted({source.split or "" for source in official}))
         raise RadioposeError(f"The data has no official {part} set, only {present}. Choose one with --part.")
-    return chosen + own, f"the official {part} set" if chosen else None
+    kind = "official " if any(isinstance(source, DatasetSource) for source in chosen) else ""
+    return chosen + own, f"the {kind}{part} set" if chosen else None
+
+
+def _is_held_out(source: Source, card: Card) -> bool:
+    return is_held_out(source if isinstance(source, DatasetSource) else source.load(), card.held_out)
 
 
 def _nothing_to_score(card: Card, seen: list[str], unlabelled: list[str]) -> RadioposeError:

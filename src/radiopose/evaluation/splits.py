@@ -13,7 +13,7 @@ from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.recording import Recording
 from radiopose.core.source import Source, Split
 from radiopose.evaluation.content import fingerprints
-from radiopose.formats.datasets import DatasetSource
+from radiopose.evaluation.hold_out import KEYS, hold_out_names, is_held_out
 from radiopose.inference.card import Take
 
 VALIDATION_SHARE = 0.1  # of the recordings
@@ -22,7 +22,6 @@ GAP_SECONDS = 2.0
 _FEWEST_RECORDINGS = 5
 _MOST_STRETCHES = 12
 _FRAME_SHARES = 0.02, 0.3  # whole recordings serve only if their share of the frames lies between these
-_KEYS = ("subject", "group")
 
 Lesson = Literal["joints", "empty", "activity"]
 
@@ -116,7 +115,7 @@ class Plan:
 
 def plan_split(facts: Sequence[Facts], hold_out: str | Iterable[str] = (), seed: int = 0) -> Plan:
     """Recordings that share content stay on one side, and an official test set is on neither."""
-    names = _hold_out_names(facts, hold_out)
+    names = hold_out_names(facts, hold_out)
     held_out = [index for index, fact in enumerate(facts) if is_held_out(fact, names)]
     barred = {*held_out, *(index for index, fact in enumerate(facts) if fact.split == "test")}
     families = [family for family in _families(facts) if barred.isdisjoint(family)]
@@ -136,43 +135,6 @@ def plan_split(facts: Sequence[Facts], hold_out: str | Iterable[str] = (), seed:
     else:
         train, validate = _stretch_validation(facts, families)
     return Plan(sorted(train), sorted(validate), held_out, names)
-
-
-def is_held_out(take: Facts | DatasetSource, names: Iterable[str]) -> bool:
-    return not {f"{key}={getattr(take, key)}" for key in _KEYS}.isdisjoint(names)
-
-
-def _hold_out_names(facts: Sequence[Facts], hold_out: str | Iterable[str]) -> list[str]:
-    """`p3`, `subject=p3` and `group=day2,day3`, each as `key=name`."""
-    known = {key: sorted({name for fact in facts if (name := getattr(fact, key))}) for key in _KEYS}
-    names = []
-    for text in [hold_out] if isinstance(hold_out, str) else hold_out:
-        keys: Sequence[str] = _KEYS
-        for word in filter(None, map(str.strip, str(text).split(","))):
-            key, equals, name = map(str.strip, word.partition("="))
-            if equals and key.lower() in _KEYS:
-                keys, word = [key.lower()], name
-            names.append(_match(word, keys, known))
-    return list(dict.fromkeys(names))
-
-
-def _match(word: str, keys: Sequence[str], known: dict[str, list[str]]) -> str:
-    exact = [f"{key}={word}" for key in keys if word in known[key]]
-    # `subject3` is what MARS calls the folder of subject 3.
-    found = exact or [
-        f"{key}={name}"
-        for key in keys
-        for name in known[key]
-        if word.casefold() in (name.casefold(), key + name.casefold())
-    ]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        raise RadioposeError(f"--hold-out {word} could mean {' or '.join(found)}. Write the one you mean.")
-    raise RadioposeError(
-        f"--hold-out: no {' or '.join(keys)} is called {word!r}. "
-        f"Subjects: {listed(known['subject'], 40)}. Groups: {listed(known['group'], 40)}."
-    )
 
 
 def _families(facts: Sequence[Facts]) -> list[list[int]]:
@@ -196,15 +158,18 @@ def _families(facts: Sequence[Facts]) -> list[list[int]]:
 
 
 def _official_validation(facts: Sequence[Facts], families: list[list[int]]) -> list[list[int]]:
-    """A subject who has no training recordings lends their validation recordings to training."""
-    taught = {
-        facts[index].subject for family in families for index in family if facts[index].split == "train"
-    }
-    return [
-        family
-        for family in families
-        if all(facts[index].split == "validate" and facts[index].subject in taught for index in family)
-    ]
+    """Where it is made of the training subjects, one who has no other recordings trains on theirs."""
+    official = [family for family in families if all(facts[index].split == "validate" for index in family)]
+    taught = {facts[i].subject for family in families for i in family if facts[i].split != "validate"}
+    if not taught:
+        return []
+    known = [family for family in official if facts[family[0]].subject in taught]
+    if known and (lent := {facts[family[0]].subject for family in official} - taught):
+        log.info(
+            "Subject %s has no training recordings, so trains on validation ones.",
+            listed(sorted(map(str, lent))),
+        )
+    return known or official
 
 
 def _whole_validation(facts: Sequence[Facts], families: list[list[int]], seed: int) -> list[list[int]]:
@@ -231,7 +196,7 @@ def _spread(facts: Sequence[Facts], pool: list[list[int]], left: Counter) -> lis
     """Pick in turn from the activity, subject and group that have given the fewest."""
     sizes = [sum(facts[index].frames for index in family) for family in pool]
     lessons = [_lessons(facts, family) for family in pool]
-    tags = [[(key, getattr(facts[family[0]], key)) for key in ("activity", *_KEYS)] for family in pool]
+    tags = [[(key, getattr(facts[family[0]], key)) for key in ("activity", *KEYS)] for family in pool]
     fewest, most = (share * sum(sizes) for share in _FRAME_SHARES)
     given: Counter = Counter()
     waiting, picked, frames = list(range(len(pool))), [], 0

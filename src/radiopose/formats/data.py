@@ -10,7 +10,7 @@ from pathlib import Path
 from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.files import StrPath
 from radiopose.core.recording import Recording
-from radiopose.core.source import Source
+from radiopose.core.source import Source, Split
 from radiopose.formats.datasets import Dataset
 from radiopose.formats.datasets.mars import MARS
 from radiopose.formats.datasets.mmfi import MMFI
@@ -20,6 +20,14 @@ from radiopose.formats.predictions import is_poses
 
 DATASETS = (MARS, MMFI, POWERSKEL, WIPOSE, WISPPN)
 NO_SPLIT = "none"
+# Folders that stand for a split, as `convert` and `simulate` write them, where `train` is among them.
+_PARTS: dict[str, Split] = {
+    "train": "train",
+    "val": "validate",
+    "validate": "validate",
+    "validation": "validate",
+    "test": "test",
+}
 _NAMES = listed(dataset.name for dataset in DATASETS)
 
 Item = StrPath | Recording | Source
@@ -115,11 +123,13 @@ class _Search:
         if dataset := next((dataset for dataset in DATASETS if dataset.recognises(folder)), None):
             yield from self._dataset(dataset, folder)
             return
-        for path in _entries(folder):
+        entries = _entries(folder)
+        parts = _PARTS if any(path.name.lower() == "train" and path.is_dir() for path in entries) else {}
+        for path in entries:
             if path.is_dir():
-                yield from (
-                    replace(source, name=f"{path.name}/{source.name}") for source in self._folder(path)
-                )
+                for source in self._folder(path):
+                    part = source.split or parts.get(path.name.lower())
+                    yield replace(source, name=f"{path.name}/{source.name}", split=part)
             elif path.suffix.lower() == ".mcap" or (path.suffix.lower() == ".npz" and not is_poses(path)):
                 yield from self._file(path)
 

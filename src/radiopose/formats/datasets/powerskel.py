@@ -20,7 +20,7 @@ SUBCARRIERS = (*range(2, 27), *range(-26, 0))
 # The name of a table of amplitudes, and of its joints: the authors' own, and a plainer pair.
 _NAMES = {
     r"csi_(.+)_am_(?P<part>train|test)_(.+)\.csv(\.gz)?": r"kinect_xy_\g<part>_\1_\3",
-    r"(?P<part>[^.].*)_amplitudes\.csv(\.gz)?": r"\g<part>_labels",
+    r"(?P<part>train|validate|test)_amplitudes\.csv(\.gz)?": r"\g<part>_labels",
 }
 
 

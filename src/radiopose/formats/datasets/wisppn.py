@@ -3,11 +3,14 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from radiopose.core.errors import RadioposeError
 from radiopose.core.link import Link
 from radiopose.core.recording import Recording
 from radiopose.core.skeleton import SKELETONS
@@ -30,8 +33,11 @@ def _matches(pattern: re.Pattern[str], folder: Path) -> Iterator[re.Match[str]]:
 
 
 def _recognises(pattern: re.Pattern[str], folder: Path) -> bool:
-    first = next(_matches(pattern, folder), None)
-    return first is not None and bool(read_variables(folder / first[0], *_CSI))
+    for match in islice(_matches(pattern, folder), 10):
+        with suppress(RadioposeError):  # it may be any other MATLAB file, or a damaged one among many
+            if read_variables(folder / match[0], *_CSI):
+                return True
+    return False
 
 
 def _sources(pattern: re.Pattern[str], image_size: tuple[int, int] | None, folder: Path) -> list[Source]:
