@@ -32,6 +32,11 @@ def test_scores_and_baselines_worked_by_hand():
     assert result["warnings"] == []
 
 
+def test_losing_to_a_baseline_is_said():
+    (warning,) = evaluate(Scripted((30, 0)), take(0, activity="walk"))["warnings"]
+    assert "baseline" in warning
+
+
 def test_no_answer_is_a_miss_but_an_unfamiliar_one_counts():
     result = evaluate(
         Scripted(status=["person", "unfamiliar", "empty", "no_signal"]), take(0, activity="walk")

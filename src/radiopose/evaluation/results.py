@@ -67,6 +67,9 @@ def caveats(scorer: Scorer) -> list[str]:
             "error in the mean errors."
         )
     if any(take.labelled for take in takes):
+        total, count = np.sum([take.totals("mpjpe") for take in takes], axis=0).T
+        if count.all() and (total / count).argmin():
+            notes.append("A baseline that ignores the radio has a lower mean error than the model.")
         if not scorer.sums[0, 0, ..., 1].any():
             notes.append(
                 "There is no PCK, because the labels have no right shoulder and left hip to measure by."
