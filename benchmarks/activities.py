@@ -17,7 +17,7 @@ from radiopose.learning.training import train
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "esp32-har"
 RATE = 30
-EPOCHS = 30
+BUDGET = 12  # seconds of training for each fold
 
 
 def recordings() -> list[tuple[dict[str, str], Recording]]:
@@ -36,7 +36,7 @@ def hold_out_each(key: str, takes: list[tuple[dict[str, str], Recording]], outpu
     scores = []
     for value in sorted({row[key] for row, _ in takes}):
         if not (model := output / f"{key}-{value}").exists():
-            train([recording for row, recording in takes if row[key] != value], model, epochs=EPOCHS)
+            train([recording for row, recording in takes if row[key] != value], model, budget=BUDGET)
         told = evaluate(model, [recording for row, recording in takes if row[key] == value])["activity"]
         scores.append((told["accuracy"], told["recording_accuracy"]))
         print("| {} {} | {:.1f} | {:.0f} |".format(key, value, *scores[-1]), flush=True)

@@ -18,7 +18,7 @@ from radiopose.simulation import OPERATIONS, Room, simulate_set, simulate_take
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 ROOM = DATA / "room"
 EPOCHS = 8
-LONG_SECONDS = 400
+LONG_SECONDS = 300
 
 
 def signal_to_noise(room: Room, people: int, seconds: float) -> tuple[float, float, float]:

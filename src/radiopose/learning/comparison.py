@@ -84,7 +84,7 @@ def compare(
     chosen = _with_recipes(variants or variants_of(study, methods, links), published, limits, settings)
 
     results: list[Result] = []
-    curves = {}
+    curves: dict[str, dict[str, list[float]]] = {}
     runs = list(product(range(seeds), folds, chosen))
     for number, (seed, fold, variant) in enumerate(runs, 1):
         without = f", without subject {fold.subject}" if fold.subject else ""

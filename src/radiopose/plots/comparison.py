@@ -7,6 +7,7 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from radiopose.core.files import atomic_file
 
@@ -34,6 +35,9 @@ def plot_bars(panels: Mapping[str, Mapping[str, Bars]], title: str, path: Path) 
             legend[series] = axes.barh(centres, means, thickness, xerr=spread, color=colour)
         axes.set(title=heading, ylim=(len(variants) - 0.5, -0.5), axisbelow=True)
         axes.set_yticks(range(len(variants)), variants)
+        axes.set_xlim(left=0)
+        if axes.get_xlim()[1] > 1000:
+            axes.xaxis.set_major_formatter(EngFormatter())
         axes.grid(axis="x", alpha=0.3)
     legend.pop("", None)
     _finish(figure, legend, path)

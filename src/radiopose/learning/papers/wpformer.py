@@ -21,7 +21,7 @@ class ChannelTransformer(nn.Module):
         self.size = width, places
         self.position = nn.Parameter(torch.zeros(places, width))
         self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * HEADS * width, bias=False))
-        self.steady = nn.LayerNorm((width, width), elementwise_affine=False)
+        self.steady = nn.LayerNorm([width, width], elementwise_affine=False)
         self.merge = nn.Linear(width, width, bias=False)
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
