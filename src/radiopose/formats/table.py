@@ -150,13 +150,19 @@ def _header(path: Path, lines: list[str], separator: str | None) -> tuple[tuple[
         filled = [cell for cell in cells if cell]
         words = sum(map(_is_text, filled))
         counts_up = width > 3 and filled == [str(n) for n in range(len(filled))]  # as pandas heads a table
-        # A row may hold a time alone, where a camera saw nobody; a title padded by a spreadsheet may not.
-        is_data = 2 * words < len(filled) or (names and words == len(filled) == 1 and filled[0][0].isdigit())
+        # A row may hold a time alone, where a camera saw nobody; a lone cell above the header is a title.
+        alone = len(filled) == 1 < width
+        is_data = bool(names) and filled[0][0].isdigit() if alone else 2 * words < len(filled)
         if 2 * len(cells) > width and is_data and not counts_up:
             while names and not names[-1]:
                 names.pop()
             return tuple(names), line - 1
-        if 2 * len(set(filled)) > width and words and len(set(filled)) > len(set(names) - {""}):
+        if (
+            2 * len(set(filled)) >= width
+            and words
+            and not alone
+            and len(set(filled)) > len(set(names) - {""})
+        ):
             names = cells
     raise RadioposeError(
         f"{path}: no rows of numbers in its first {HEAD} lines. Check that it is the file you meant."

@@ -16,7 +16,7 @@ from radiopose.core.poses import Poses
 from radiopose.core.recording import Recording
 from radiopose.formats.pairing.frames import find_takes
 from radiopose.plots.radio import draw_csi, draw_points
-from radiopose.plots.skeleton import PREDICTED, draw_skeleton, frame_axes, upright
+from radiopose.plots.skeleton import PREDICTED, draw_skeleton, frame_axes, upright, which_way_up
 
 if TYPE_CHECKING:
     from radiopose.inference.card import Card
@@ -74,7 +74,7 @@ def _framed(capture: Capture, name: str, link: str | None) -> Recording:
 def _draw_body(figure: Figure | SubFigure, body: Recording | Labels | Poses, time: np.ndarray | None) -> None:
     """A few poses, over the height of each joint through time."""
     assert body.keypoints is not None
-    keypoints = body.keypoints
+    keypoints, up = body.keypoints, which_way_up(body.keypoints, body.joints, body.up)
     along = np.arange(len(keypoints)) if time is None else time
     seen = np.flatnonzero(np.isfinite(keypoints).any(axis=(1, 2)))
     shown = (
@@ -83,14 +83,14 @@ def _draw_body(figure: Figure | SubFigure, body: Recording | Labels | Poses, tim
     grid = figure.add_gridspec(2, max(len(shown), 1), height_ratios=[3, 2])
     for column, frame in enumerate(shown):
         axes = figure.add_subplot(grid[0, column])
-        draw_skeleton(axes, keypoints[frame], body.joints, up=body.up, linewidth=1.5)
-        frame_axes(axes, keypoints[shown], body.up)
+        draw_skeleton(axes, keypoints[frame], body.joints, up=up, linewidth=1.5)
+        frame_axes(axes, keypoints[shown], up)
         axes.set(xticks=[], yticks=[])
         axes.set_title(f"frame {frame}" if time is None else f"{time[frame]:.1f} s", size=10)
     axes = figure.add_subplot(grid[1, :] if len(seen) else grid[:, :])
     rows = seen[:: len(seen) // 1500 + 1]
     if len(rows):
-        height = upright(keypoints[rows], body.up)[..., 1]
+        height = upright(keypoints[rows], up)[..., 1]
         axes.plot(
             along[rows], height - np.nanmin(height), ".", markersize=1.5, color=PREDICTED, rasterized=True
         )

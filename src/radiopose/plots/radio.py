@@ -68,7 +68,9 @@ def spectrogram(values: np.ndarray, window: int, rate: float) -> tuple[np.ndarra
             known, place = values[rows[heard]], np.interp(rows, rows[heard], np.arange(heard.sum()))
             before, after = known[np.floor(place).astype(int)], known[np.ceil(place).astype(int)]
             piece = before + (place % 1)[:, None] * (after - before)
-            power[column] = (abs(np.fft.fft((piece - piece.mean(axis=0)) * taper, 2 * window, 0)) ** 2).sum(1)
+            inside = (rows >= rows[heard][0]) & (rows <= rows[heard][-1])
+            change = (piece - known.mean(axis=0)) * taper * inside[:, None]
+            power[column] = (abs(np.fft.fft(change, 2 * window, axis=0)) ** 2).sum(axis=1)
     hertz = np.fft.fftfreq(2 * window, 1 / rate)
     bins = np.argsort(hertz) if np.iscomplexobj(values) else np.arange(window)
     return power[:, bins], hertz[bins]

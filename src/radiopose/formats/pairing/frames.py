@@ -98,10 +98,11 @@ class Take:
             return first, first
         # Packets that came on the frames' edges would fall to either side, and leave frames empty.
         time = _busiest(self.streams).time
-        turn = np.angle(np.exp(2j * np.pi * (time - first) * self.rate).sum()) / (2 * np.pi)
-        start = first + float(np.clip(turn, -0.49, 0.49)) / self.rate
+        beat = self.rate * max(round((packet_rate(time) or 0) / self.rate), 1)
+        turn = np.angle(np.exp(2j * np.pi * (time - first) * beat).sum()) / (2 * np.pi)
+        start = first + float(np.clip(turn, -0.49, 0.49)) / beat
         # Of several packets in a frame the last is kept, which is due nearer the frame's end.
-        return start, start - 1 / self.rate + 0.5 / max(self.rate, packet_rate(time) or 0)
+        return start, start - 1 / self.rate + 0.5 / beat
 
 
 def to_recording(

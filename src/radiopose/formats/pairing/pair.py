@@ -70,7 +70,13 @@ def pair(
 
     found = []
     if labels is None:
-        starts = [0.0] + [0.0 if empty else _after(sides[0].recording, s.recording) for s in sides[1:]]
+        if len(sides) > 1 and not (offsets or empty):  # In an empty room, one moment is like another.
+            raise RadioposeError(
+                "The captures have clocks of their own, and nothing lines them up. Give --labels, an "
+                "--offset for each, or --empty if nobody was there. "
+                "`radiopose record` gives boards one clock."
+            )
+        starts = [-offset for offset in offsets] or [0.0] * len(sides)
     else:
         givens = offsets or [None] * len(sides)
         placed = [_place(side, labels, given, find_offset) for side, given in zip(sides, givens, strict=True)]
@@ -97,16 +103,16 @@ def _check_request(
 ) -> None:
     if len({path.resolve() for path in paths}) < len(paths):
         raise RadioposeError(f"A file is given twice in {listed(paths)}. Give one for each receiver.")
+    if offsets and find_offset:
+        raise RadioposeError("Give either --offset or --find-offset, not both.")
+    if not all(abs(offset) < 1e10 for offset in offsets):
+        raise RadioposeError("--offset is no usable number. Give seconds.")
     if labels is None:
-        if offsets or find_offset:
-            raise RadioposeError("An offset is between radio and labels. Give --labels, or leave it out.")
+        if find_offset or len(offsets) == 1:
+            raise RadioposeError("One offset is between radio and labels. Give --labels, or leave it out.")
         return
     if empty:
         raise RadioposeError("An empty room has no labels. Give either --empty or --labels.")
-    if offsets and find_offset:
-        raise RadioposeError("Give either --offset or --find-offset, not both.")
-    if not np.isfinite(offsets).all():
-        raise RadioposeError("--offset is not a number. Give seconds.")
     if np.isnan(labels.keypoints).all():
         raise RadioposeError(
             "No frame of the labels shows one person. For a take with nobody in the room, "
@@ -182,18 +188,6 @@ def _match(recording: Recording, labels: Labels) -> Match:
     return match(
         radio_motion(recording), body_motion(time, labels.keypoints[rows], recording.rate), recording.rate
     )
-
-
-def _after(first: Recording, other: Recording) -> float:
-    """Seconds by which one receiver began after another."""
-    found = match(radio_motion(first), radio_motion(other), first.rate)
-    if found.doubt:
-        raise RadioposeError(
-            f"{first.name} and {other.name} have clocks of their own, and their motion does not line "
-            "them up: "
-            f"{found.doubt}. Give --labels, or --empty if nobody was there."
-        )
-    return found.seconds
 
 
 def _labelled(recording: Recording, start: float, labels: Labels) -> Recording:
