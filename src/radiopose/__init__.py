@@ -1,7 +1,11 @@
 """Human pose from radio alone: WiFi channel state information or radar."""
 
+import os
 from importlib import import_module
 from typing import Any
+
+# ONNX Runtime would otherwise report its use to its maker. It reads this when first imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Names load on first use, so that `import radiopose` pulls in neither NumPy nor torch.
 _HOMES = {

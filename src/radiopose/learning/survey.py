@@ -36,12 +36,12 @@ class Outline:
     def of(cls, recording: Recording) -> "Outline":
         labelled = recording.labelled
         labels: dict[str, Any] = {}
-        floor_frames = 0
+        floor_frames = 0.0
         if recording.keypoints is not None and labelled.any():
             labels = {key: getattr(recording, key) for key in ("joints", "unit", "up", "image_size")}
             labels["axes"] = recording.keypoints.shape[-1]
             lying = on_floor(recording.keypoints[labelled], recording.joints, recording.up)
-            floor_frames = lying.mean() * (np.ptp(np.flatnonzero(labelled)) + 1)
+            floor_frames = float(lying.mean() * (np.ptp(np.flatnonzero(labelled)) + 1))
         named = recording.activity and not recording.empty.all()
         radio = Radio(
             kind="points" if recording.csi is None else "csi",
