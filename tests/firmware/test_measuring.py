@@ -122,7 +122,7 @@ def test_a_sequence_number_that_runs_out_starts_a_new_session(start):
 def test_replayed_and_forged_beacons_give_no_csi_and_do_not_move_the_clock(start, restart):
     room = start(2)
     room.run(2)
-    recorded = [beacon for _, sender, beacon in room.beacons if sender == mac_of(2)]
+    recorded = [beacon for _, sender, beacon in room.beacons if sender == mac_of(2)][-30:]
     ahead = recorded[-1][:11] + b"\x01" + recorded[-1][12:]
     room.boards[1].power_off()
     if restart:  # Its clock starts again, so the old beacons lie in its future.

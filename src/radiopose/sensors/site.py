@@ -64,6 +64,7 @@ def _matching(pattern: str, meaning: str) -> AfterValidator:
 
 
 Mac = Annotated[bytes, BeforeValidator(parse_mac), PlainSerializer(lambda mac: mac.hex(":"))]
+WholeNumber = Annotated[int, BeforeValidator(str)]  # by way of text, so that `true` is not taken for 1
 Name = Annotated[str, AfterValidator(_name)]
 NodeName = Annotated[Name, AfterValidator(_node_name)]
 Address = Annotated[str, AfterValidator(_address)]
@@ -71,13 +72,13 @@ Host = Annotated[
     str, _matching("[A-Za-z0-9._-]{1,63}", "a host's name or IPv4 address, with no scheme or port")
 ]
 SiteName = Annotated[
-    str, _matching("[A-Za-z0-9_-]{1,32}", "up to 32 letters, digits, hyphens and underscores")
+    str, _matching("[A-Za-z0-9_-]{1,32}", "1 to 32 of the letters a-z and A-Z, digits, - and _")
 ]
 
 
 class Room(Table):
     nodes: Mapping[NodeName, Mac] = {}
-    rate: int = Field(30, ge=1, le=100, strict=True)  # rounds a second
+    rate: WholeNumber = Field(30, ge=1, le=100)  # rounds a second
     model: FilePath | None = None
     serial: Mapping[NodeName, str] = {}  # the ports of boards with stock firmware
     baud: int = Field(921_600, gt=0)
