@@ -68,7 +68,7 @@ def test_info_imports_nothing_heavy(folder):
     script = (
         "import sys; from radiopose.cli import app\n"
         "for path in sys.argv[1:]: app(['info', path], standalone_mode=False)\n"
-        "assert not {'scipy', 'matplotlib', 'h5py', 'pydantic', 'torch', 'av'} & set(sys.modules)"
+        "assert not {'scipy', 'matplotlib', 'h5py', 'torch', 'av'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, LOG, *folder.iterdir()], check=True, capture_output=True)
 

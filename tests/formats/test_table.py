@@ -59,6 +59,7 @@ def test_a_last_column_with_no_values_is_kept_if_it_is_named(read):
 def test_joints_by_name_in_any_order(read):
     joints, values = read("HandLeft_Y,time,Head_x,HandLeftX,head y\n2,noon,3,1,4\n").joints("xy")
     assert (joints, values.tolist()) == (("left_hand", "head"), [[[1, 2], [3, 4]]])
+    assert read("SPINEBASE_X,handtipleft_x\n1,2\n").joints("x")[0] == ("sacrum", "left_hand_tip")
 
 
 @pytest.mark.parametrize(

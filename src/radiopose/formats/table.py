@@ -51,7 +51,7 @@ class Table:
         found: dict[str, dict[str, int]] = {}
         for column, name in enumerate(self.names):
             if match := re.fullmatch(rf"(.+?)(?:[\W_]+(?i:([{axes}]))|(?<=[a-z])([{axes.upper()}]))", name):
-                found.setdefault(standard_name(match[1]), {})[(match[2] or match[3]).lower()] = column
+                found.setdefault(_joint(match[1]), {})[(match[2] or match[3]).lower()] = column
         if missing := [f"{joint} {axis}" for joint in found for axis in axes if axis not in found[joint]]:
             raise RadioposeError(f"{self.path}: no column for {listed(missing)}. Export every axis.")
         values = self.numbers([columns[axis] for columns in found.values() for axis in axes])
@@ -110,6 +110,13 @@ def _read(path: Path) -> str:
 
 def _key(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _joint(name: str) -> str:
+    """In one letter case, `SPINEBASE` and `handtipleft` no longer show where their words part."""
+    if name.isupper() or name.islower():
+        name = re.sub("(left|right|spine|hand)", r" \1 ", name.lower())
+    return standard_name(name)
 
 
 def _separator(head: list[str]) -> str | None:
@@ -181,6 +188,7 @@ def _values(path: Path, lines: list[str], first: int, separator: str | None) -> 
     def number(cell: str) -> float:
         if cell.strip().lower() in _MISSING:
             return np.nan
+        cell = cell.replace("\N{MINUS SIGN}", "-")
         return float(cell.replace(",", ".") if decimal_comma else cell)
 
     body = islice(lines, first, None)

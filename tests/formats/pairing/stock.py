@@ -27,6 +27,8 @@ def write_alphapose(path, take, first=0):
     known = np.isfinite(keypoints[..., :1])
     people = np.concatenate([np.nan_to_num(keypoints), 0.9 * known], axis=-1).reshape(len(known), -1)
     path.write_text(
-        json.dumps([{"image_id": f"{n}.jpg", "keypoints": p} for n, p in enumerate(people.tolist())])
+        json.dumps(
+            [{"image_id": f"{n}.jpg", "keypoints": p} for n, p in enumerate(people.tolist())], indent=1
+        )
     )
     return path

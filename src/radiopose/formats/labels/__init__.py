@@ -90,7 +90,7 @@ def _read(path: Path) -> Labels | People:
         raise RadioposeError(f"{path}: a pickle, which could run code and is never opened. Save it as JSON.")
     if not text:
         raise RadioposeError(f"{path}: the file is empty.")
-    if text.startswith(("{", "[")):
+    if text.startswith(("{", "[")) or path.suffix.lower() == ".json":
         content = detections.read_json(path)
         return (
             native.from_json(path, content) if native.is_native(content) else detections.parse(path, content)

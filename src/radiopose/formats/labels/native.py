@@ -67,7 +67,7 @@ def is_native(content: Any) -> bool:
 def from_json(path: Path, content: dict[str, Any]) -> Labels:
     if (version := content.get("version", 1)) not in range(1, VERSION + 1):
         raise RadioposeError(
-            f"{path}: format version {version}, but this radiopose reads up to {VERSION}. Upgrade it."
+            f"{path}: format version {version!r:.20}, but this radiopose reads up to {VERSION}. Upgrade it."
         )
     return _labels(path, {key: value for key, value in content.items() if value is not None})
 
@@ -98,7 +98,7 @@ def _labels(path: Path, values: dict[str, Any]) -> Labels:
     clock = str(values.get("clock", "relative" if checked.start is None else "unix"))
     if time is None and "rate" in values:
         time = (checked.start or 0) + np.arange(len(checked)) / checked.rate
-    if time is not None and (time.shape != (len(checked),) or not np.isfinite(time).all()):
+    if time is not None and (time.shape != (len(checked),) or not (abs(time) < 1e10).all()):
         raise RadioposeError(f"{path}: `time` should hold seconds for each of its {len(checked):,} frames.")
     if clock not in CLOCKS:
         raise RadioposeError(f"{path}: `clock` is {clock!r:.40}. Use one of {listed(CLOCKS)}.")

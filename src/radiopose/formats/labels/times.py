@@ -29,7 +29,8 @@ _UNITS = {
 
 def is_times(head: str) -> bool:
     lines = [line for line in head.splitlines() if line.strip()][: 4 * TITLE_LINES]
-    return 2 * sum(_parse(line) is not None for line in lines) > len(lines)
+    is_json = head.lstrip().startswith(("{", "["))  # which, indented, has a number a line too
+    return not is_json and 2 * sum(_parse(line) is not None for line in lines) > len(lines)
 
 
 def read_times(path: StrPath) -> tuple[np.ndarray, str]:
@@ -66,6 +67,10 @@ def parse_times(path: Path, texts: dict[int, str]) -> tuple[np.ndarray, str]:
     if (steps := np.diff(np.unique(time))).size:
         # Whichever unit brings the rate nearest to a camera's 30 frames a second.
         unit = min(_UNITS, key=lambda unit: abs(np.log(30 * _UNITS[unit] * np.median(steps))))
+        if np.median(steps) * _UNITS[unit] < 1e-3:
+            raise RadioposeError(
+                f"{path}: its times are too close together for a camera's. Give seconds, not days."
+            )
         if unit != "seconds":
             log.info(f"{path}: its times are taken as {unit}, going by their spacing.")
         time *= _UNITS[unit]
