@@ -6,7 +6,7 @@ model, which is trained here unless a folder is given.
 
 import argparse
 import csv
-import itertools
+import logging
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,11 +15,14 @@ import numpy as np
 
 import radiopose
 from benchmarks import SHARED_DATA
+from radiopose.core.poses import Pose
 from radiopose.inference.card import Body
-from radiopose.inference.estimator import Estimator
+from radiopose.monitor.alerts import Store
 from radiopose.monitor.models import Model
-from radiopose.monitor.settings import Rules
+from radiopose.monitor.room import Room as MonitoredRoom
+from radiopose.monitor.settings import Rules, WatchedRoom
 from radiopose.monitor.watch import Watch
+from radiopose.sensors.room import Frames
 from radiopose.simulation import OPERATIONS, Room, Scene, simulate_set
 
 HOLD_SECONDS = 10.0
@@ -37,7 +40,7 @@ def alerts(body: Body, frames: Iterable[tuple[float, str, np.ndarray]]) -> list[
     for time, status, keypoints in frames:
         if watch.is_due(time):
             before = watch.events
-            watch.look(time, status, keypoints, "no signal" if status == "no_signal" else "")
+            watch.look(time, status, keypoints)
             raised += [(time, event.kind) for event in watch.events if event not in before]
     return raised
 
@@ -99,30 +102,46 @@ def work_scenes(room: Room, seed: int, minutes: int) -> Iterator[Scene]:
 
 
 def empty_scenes(room: Room, seed: int, minutes: int) -> Iterator[Scene]:
-    return (Scene(room, [("empty", 300)], seed=seed + number) for number in range(minutes // 5))
+    """Somebody leaves, and nobody comes back."""
+    yield Scene(room, [("walking", 10), ("empty", 10)], seed=seed)
+    yield from (Scene(room, [("empty", 300)], seed=seed + number) for number in range(minutes // 5))
 
 
-def estimated(estimator: Estimator, scenes: Iterable[Scene]) -> Iterator[tuple[float, str, np.ndarray]]:
-    """The model's poses, with the scenes end to end on one clock."""
-    frames = itertools.count()
+def watched(model: Model, scenes: Iterable[Scene]) -> list[tuple[float, str]]:
+    """The alerts of a server's room that hears these scenes end to end.
+
+    The poses come from `predict`, which gives the same as a live step and is many times faster.
+    """
+    store, time, raised = Store(), 0.0, []
+    room = MonitoredRoom("room", store, time, replayed=True)
+    room.configure(WatchedRoom(), model, time)
     for scene in scenes:
-        poses = estimator.predict(scene.recording())
-        for status, keypoints in zip(poses.status.tolist(), poses.keypoints, strict=True):
-            yield next(frames) / poses.rate, status, keypoints
+        take = scene.recording()
+        poses = model.estimator.predict(take)
+        frames = Frames(
+            "room", take.csi, take.rssi, take.links, take.subcarriers, take.rate, time, True, None
+        )
+        room.prepare(frames)
+        for index, status in enumerate(poses.status.tolist()):
+            before = room.events
+            reading = room.accept(frames, index, Pose(status, poses.keypoints[index]))
+            raised += [(round(reading.time, 1), event.kind) for event in room.events if event not in before]
+        time += take.seconds
+    return raised
 
 
 def report_radio(folder: Path, seed: int, falls: int, minutes: int) -> None:
     model = Model.load(folder)
     room, delays, others = Room(unit=model.body.unit), [], 0
     for scene in fall_scenes(room, seed, falls):
-        raised = alerts(model.body, estimated(model.estimator, [scene]))
+        raised = watched(model, [scene])
         caught = [time - scene.falls[0] for time, kind in raised if kind == "fall" and time > scene.falls[0]]
         delays, others = delays + caught[:1], others + len(raised) - len(caught[:1])
     print(f"Simulated falls with an alert: {len(delays)} of {falls}; other alerts in those scenes: {others}")
     if delays:
         print(f"  after the impact: median {np.median(delays):.1f} s, longest {max(delays):.1f} s")
     for title, scenes in (("work", work_scenes), ("empty room", empty_scenes)):
-        raised = alerts(model.body, estimated(model.estimator, scenes(room, seed, minutes)))
+        raised = watched(model, scenes(room, seed, minutes))
         print(f"Alerts in {minutes} simulated minutes of {title}: {len(raised)}", *raised)
 
 
@@ -133,6 +152,7 @@ def main() -> None:
     parser.add_argument("--falls", type=int, default=60)
     parser.add_argument("--minutes", type=int, default=60)
     options = parser.parse_args()
+    logging.getLogger("radiopose.monitor").setLevel(logging.ERROR)
     report_real()
     if options.radio is not None:
         with tempfile.TemporaryDirectory() as scratch:

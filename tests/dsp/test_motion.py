@@ -3,20 +3,7 @@ import pytest
 
 from benchmarks import motion
 from radiopose.dsp.motion import MotionDetector
-
-RATE, TONES = 30, np.arange(52)
-
-
-def channel(seconds, moving=False, noise=0.03, links=2, seed=0):
-    """Two static paths and, if `moving`, a weak one whose length changes; each packet has a random gain."""
-    random, time = np.random.default_rng(seed), np.arange(seconds * RATE)[:, None, None] / RATE
-    csi = 1 + 0.4 * np.exp(0.05j * TONES) + moving * 0.1 * np.exp(0.12j * TONES + 2j * np.pi * 1.3 * time)
-    csi = csi + noise * random.normal(size=(len(time), links, len(TONES), 2)) @ [1, 1j]
-    return (
-        csi
-        * random.uniform(10, 40, (len(time), links, 1))
-        * np.exp(6j * random.random((len(time), links, 1)))
-    )
+from tests.monitor.acting import RATE, TONES, channel
 
 
 def verdicts(detector, csi):

@@ -9,7 +9,7 @@ from radiopose.core.poses import Pose
 from radiopose.inference.card import Baselines, Body, Radio
 from radiopose.monitor.models import Model
 
-RATE = 30
+RATE, TONES = 30, np.arange(52)
 JOINTS = (
     "head",
     *(
@@ -53,6 +53,18 @@ def ahead(pose, metres):
 
 
 FALL = hold(STANDING, 2) + move(STANDING, LYING, 0.8)
+
+
+def channel(seconds, moving=False, noise=0.03, links=2, seed=0):
+    """Two static paths and, if `moving`, a weak one whose length changes; each packet has a random gain."""
+    random, time = np.random.default_rng(seed), np.arange(seconds * RATE)[:, None, None] / RATE
+    csi = 1 + 0.4 * np.exp(0.05j * TONES) + moving * 0.1 * np.exp(0.12j * TONES + 2j * np.pi * 1.3 * time)
+    csi = csi + noise * random.normal(size=(len(time), links, len(TONES), 2)) @ [1, 1j]
+    return (
+        csi
+        * random.uniform(10, 40, (len(time), links, 1))
+        * np.exp(6j * random.random((len(time), links, 1)))
+    )
 
 
 class Prompter:

@@ -10,7 +10,7 @@ from radiopose.monitor.engine import Engine
 from radiopose.monitor.settings import MonitorSite
 from radiopose.sensors.health import Health, RoomHealth
 from radiopose.sensors.room import Frames
-from tests.monitor.acting import BODY, LINKS, RATE, prompted_model
+from tests.monitor.acting import BODY, LINKS, RATE, TONES, prompted_model
 
 
 class Rehearsal:
@@ -36,14 +36,15 @@ class Rehearsal:
     def health(self):
         return Health({name: RoomHealth(False, None, None, [], []) for name in self.rooms}, {}, {}, {})
 
-    def play(self, script, links=12, rooms=None):
-        csi = np.full((1, 12, 8), np.nan, np.complex64)
-        csi[:, :links] = 1
+    def play(self, script, links=12, rooms=None, radio=None):
+        radio = np.ones((len(script), 12, len(TONES))) if radio is None else radio
+        radio[:, links:] = np.nan
         rooms = rooms or self.rooms[:1]
         for name in rooms:
-            self.engine.rooms[name].model.estimator.script = iter(script)
-        for _ in script:
-            rest = csi, np.zeros((1, 12)), LINKS, tuple(range(8)), RATE, self.time, False, 6
+            if model := self.engine.rooms[name].model:
+                model.estimator.script = iter(script)
+        for csi in radio:
+            rest = csi[None], np.zeros((1, 12)), LINKS, tuple(TONES), RATE, self.time, False, 6
             self.engine.process([Frames(name, *rest) for name in rooms])
             self.time += 1 / RATE
             self.engine.attend()

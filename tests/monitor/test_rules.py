@@ -15,6 +15,7 @@ from tests.monitor.acting import (
     SQUATTING,
     STANDING,
     ahead,
+    channel,
     hold,
     move,
     nobody,
@@ -78,12 +79,33 @@ def test_not_falls(rehearse, script):
 
 def test_a_fallen_person_does_not_become_an_empty_room_until_somebody_has_looked(rehearse):
     scene = rehearse()
-    scene.play(FALL + nobody(310))
+    scene.play(FALL + nobody(305))
     assert (scene.kinds, views.state(scene.room)["state"]) == (["fall"], "person")
     assert views.state(scene.room)["unseen"] and views.state(scene.room)["keypoints"] is None
     scene.room.clear()
     scene.play(nobody(1))
     assert views.state(scene.room)["state"] == "empty" and scene.store.alerts()[0].ended
+
+
+def test_a_skeleton_that_drifts_while_the_radio_is_quiet_has_neither_risen_nor_moved(rehearse):
+    for pose, kind in ((LYING, "fall"), (SITTING, "no_movement")):
+        scene = rehearse(rules={"still_seconds": 8})
+        scene.play(hold(STANDING, 4), radio=channel(4, links=12))
+        scene.play(move(STANDING, pose, 1), radio=channel(1, moving=True, links=12))
+        scene.play(hold(pose, 4) + move(pose, STANDING, 4) + hold(STANDING, 4), radio=channel(12, links=12))
+        assert [(alert.kind, alert.ended) for alert in scene.store.alerts()] == [(kind, None)]
+        scene.play(hold(ahead(STANDING, 1), 3), radio=channel(3, moving=True, links=12))
+        assert scene.store.alerts()[0].ended
+
+
+def test_with_no_model_stillness_is_an_alert_only_when_asked_for(rehearse):
+    for rules, kinds in (({}, []), ({"still_seconds": 4}, ["no_movement"])):
+        scene = rehearse(rules=rules)
+        scene.engine.configure(scene.site, {})
+        scene.play([], radio=channel(8, links=12))
+        assert (scene.room.latest.state, scene.room.latest.keypoints, scene.kinds) == ("quiet", None, kinds)
+        scene.play([], radio=channel(1, moving=True, links=12))
+        assert scene.room.latest.state == "motion" and not scene.room.events
 
 
 def test_a_model_without_floor_poses_says_so(rehearse):

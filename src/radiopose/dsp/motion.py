@@ -42,11 +42,9 @@ class MotionDetector:
         self._stretches: deque[np.ndarray] = deque(maxlen=round(MEMORY_SECONDS / CALIBRATION_SECONDS))
         self._quiet = np.full(links, np.nan, np.float32)
         self.level = 0.0  # above 1 is motion
-
-    @property
-    def restless(self) -> bool:
-        """The room has not been quiet yet (a fan, or a person), so slight motion may go unseen."""
-        return bool(2 * (self._quiet > RESTLESS_QUIET).sum() > np.isfinite(self._quiet).sum())
+        self.restless = (
+            False  # it has not been quiet yet (a fan, or a person), so slight motion may go unseen
+        )
 
     def update(self, csi: np.ndarray) -> Motion:
         """Take frames, (frames, links, subcarriers) with NaN for lost packets, and judge the last."""
@@ -82,6 +80,7 @@ class MotionDetector:
         if self._stretch_filled >= self._stretch_frames:
             self._stretches.append(_ratio(np.concatenate(self._stretch)))
             self._quiet = np.fmin.reduce(np.array(self._stretches)).clip(min=LOWEST_QUIET)
+            self.restless = bool(2 * (self._quiet > RESTLESS_QUIET).sum() > np.isfinite(self._quiet).sum())
             self._stretch, self._stretch_filled = [], 0
 
 

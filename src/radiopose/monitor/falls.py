@@ -35,12 +35,15 @@ class FallRule:
         self._length = 0.0
         self._last_low = -math.inf
 
-    def see(self, now: Heights, trusted: bool = True) -> None:
-        """An untrusted pose, from unfamiliar radio, can end a descent but can neither begin nor undo one."""
+    def see(self, now: Heights, trusted: bool, hushed: bool) -> None:
+        """An untrusted pose, from unfamiliar radio, can end a descent but can neither begin nor undo one.
+
+        Nobody rises while the radio is `hushed`: that is a model drifting back to its usual pose.
+        """
         while self._history and self._history[0].time < now.time - DESCENT_SECONDS:
             self._history.popleft()
         if self.down_since is not None:
-            if not trusted or now.shoulders - now.feet < RISEN * (self._length or now.length):
+            if hushed or not trusted or now.shoulders - now.feet < RISEN * (self._length or now.length):
                 self._last_low = now.time
             elif now.time - self._last_low >= RISEN_SECONDS:
                 self.down_since = None

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 SILENT_SECONDS = 2.0  # a link or a room that is unheard for this long is lost
 START_SECONDS = 20.0  # for listed nodes to find a server that has just started
 RETRY_SECONDS = 5.0
+HUSH_SECONDS = 2.0  # of quiet radio, by when a model has caught up with the last movement
 ACTIVITY_LOOKS = 10
 
 
@@ -51,6 +52,7 @@ class Room:
         self._simulated_radio = False
         self._retry_at = -math.inf
         self._motion: State = "calibrating"
+        self._stirred = math.inf  # when something last moved, or may have
         self._unseen: list[np.ndarray] = []  # frames since the rules last looked
         self._activities: deque[str | None] = deque(maxlen=ACTIVITY_LOOKS)
         self._heard = np.empty(0)  # (links,), when each was last heard
@@ -92,13 +94,11 @@ class Room:
         self.links, self._heard = frames.links, np.full(len(frames.links), frames.time)
         self._channel = self._channel or frames.channel
         self.moved_channel = self.model is not None and frames.channel != self._channel
-        if self.model is None:
+        self._motion, self._stirred = "calibrating", math.inf
+        if frames.links:
             self.detector = MotionDetector(len(frames.links), len(frames.subcarriers), frames.rate)
-            self._motion = "calibrating"
-        elif frames.links:
-            self.estimator = self.model.estimator.fork(frames.links, frames.subcarriers)
-        else:
-            self.estimator = self.model.estimator.fork()
+        if self.model:
+            self.estimator = self.model.estimator.fork(frames.links or None, frames.subcarriers or None)
         self._layout = layout
         return True
 
@@ -108,7 +108,7 @@ class Room:
         due = self.watch.is_due(time)
         self._unseen.append(frames.csi[index])
         if due and self.detector:
-            self._motion = self.detector.update(np.array(self._unseen))
+            self._sense(self.detector, np.array(self._unseen), time)
         simulated = frames.simulated or (pose is not None and pose.synthetic)
         reading = Reading(
             self.name, pose.status if pose else self._motion, time, self.latest.frame + 1, simulated
@@ -169,9 +169,18 @@ class Room:
         self.latest = reading
         return reading
 
+    def _sense(self, detector: MotionDetector, csi: np.ndarray, time: float) -> None:
+        amplitude = np.abs(csi)
+        self._heard[(amplitude.sum(axis=2) > 0).any(axis=0)] = time
+        self._motion = detector.update(amplitude)
+        # The detector's silence counts only once it has shown that it can see motion in this radio.
+        if self._motion == "motion" or (
+            self._stirred < time and (self._motion != "quiet" or detector.restless)
+        ):
+            self._stirred = time
+
     def _blindness(self, reading: Reading) -> str:
         if self.links:
-            self._heard[(np.abs(self._unseen).sum(axis=2) > 0).any(axis=0)] = reading.time
             recent = self._heard > reading.time - SILENT_SECONDS
             if not recent.any():
                 return "the nodes are silent"
@@ -182,7 +191,13 @@ class Room:
         return "too little radio data arrives" if reading.state == "no_signal" else ""
 
     def _look(self, reading: Reading, blindness: str) -> None:
-        self.watch.look(reading.time, reading.state, reading.keypoints, blindness)
+        self.watch.look(
+            reading.time,
+            reading.state,
+            reading.keypoints,
+            blindness,
+            reading.time - self._stirred > HUSH_SECONDS,
+        )
         self._settle(self.watch.events)
 
     def _settle(self, events: dict[Event, str]) -> None:

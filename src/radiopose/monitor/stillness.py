@@ -17,7 +17,8 @@ class StillnessRule:
         self._size = 0.0
         self._last_seen = 0.0
 
-    def see(self, time: float, keypoints: np.ndarray) -> None:
+    def see(self, time: float, keypoints: np.ndarray, hushed: bool) -> None:
+        """While the radio is `hushed`, a skeleton that moves is the model's drift."""
         self._last_seen = time
         if self._mean is None or self._anchor is None:
             self._mean = self._anchor = keypoints
@@ -27,7 +28,9 @@ class StillnessRule:
         span = np.fmax.reduce(keypoints) - np.fmin.reduce(keypoints)
         self._size = max(0.9999 * self._size, float(np.sqrt(span @ span)))  # a body on the floor looks small
         shift = self._mean - self._anchor
-        if np.fmax.reduce((shift * shift).sum(axis=1)) > (MOVEMENT * self._size) ** 2:
+        if hushed:
+            self._anchor = self._mean
+        elif np.fmax.reduce((shift * shift).sum(axis=1)) > (MOVEMENT * self._size) ** 2:
             self._anchor, self.still_since = self._mean, time
 
     @property

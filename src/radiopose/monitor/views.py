@@ -153,6 +153,6 @@ def _notes(room: Room, reading: Reading) -> list[str]:
         notes.append(f"Fall alerts unavailable: the model {'gives no legs' if body.knows_floor else cause}.")
     if room.model and not body.knows_empty:
         notes.append("The model was taught no empty room, so it cannot tell whether anybody is there.")
-    if detector and detector.restless:
+    if room.model is None and detector and detector.restless:
         notes.append("The room has not been quiet yet (a person, or a fan), so slight motion may go unseen.")
     return notes + room.watch.idle_zones

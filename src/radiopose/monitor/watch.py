@@ -114,8 +114,13 @@ class Watch:
     def is_due(self, time: float) -> bool:
         return time - self.time >= LOOK_SECONDS
 
-    def look(self, time: float, state: str, keypoints: np.ndarray | None, blindness: str = "") -> None:
-        """Bring `events` up to date. `blindness` says why the radio cannot be relied on, if so."""
+    def look(
+        self, time: float, state: str, keypoints: np.ndarray | None, blindness: str = "", hushed: bool = False
+    ) -> None:
+        """Bring `events` up to date.
+
+        `blindness` says why the radio cannot be relied on, if so; `hushed`, that it shows nothing moving.
+        """
         seconds, self.time = min(time - self.time, 0.5), time
         if state == "empty":
             self._last_empty = time
@@ -127,17 +132,17 @@ class Watch:
             keypoints = np.sort(self._recent, axis=0)[(len(self._recent) - 1) // 2]
         if time - self._last_empty < ARRIVAL_SECONDS:
             keypoints = None
-        self._follow(time, state, keypoints)
+        self._follow(time, state, keypoints, hushed)
         events = self._person_events(time, state) | self._zone_events(state, keypoints, seconds)
         lost = self._lost.update(bool(blindness), seconds)
         if self._unfamiliar.update(state == "unfamiliar", seconds) or lost:
             events[Event("monitoring_lost")] = f"Monitoring lost: {blindness if lost else UNFAMILIAR}."
         self.events = events
 
-    def _follow(self, time: float, state: str, keypoints: np.ndarray | None) -> None:
+    def _follow(self, time: float, state: str, keypoints: np.ndarray | None, hushed: bool) -> None:
         if keypoints is not None and state == "person":
             self.last_seen = keypoints
-            self._stillness.see(time, keypoints)
+            self._stillness.see(time, keypoints, hushed)
             self._resting = any(f.zone.kind == "rest" and f.inside(keypoints) for f in self._fences)
         elif state == "empty":
             self._stillness.miss()
@@ -150,7 +155,7 @@ class Watch:
             if math.isnan(sum(measures)):
                 self._fall.miss(time)
             else:
-                self._fall.see(Heights(time, *measures), trusted=state == "person")
+                self._fall.see(Heights(time, *measures), state == "person", hushed)
             if self._resting and self._fall.down_since is not None and Event("fall") not in self.events:
                 self._fall.down_since = time  # the count begins if they leave the bed without rising
 
