@@ -7,9 +7,9 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from radiopose.core.errors import RadioposeError, listed
+from radiopose.core.errors import RadioposeError
 from radiopose.core.recording import Recording
-from radiopose.core.skeleton import SKELETONS, Skeleton
+from radiopose.core.skeleton import SKELETONS
 from radiopose.core.source import Source, Split
 from radiopose.formats.datasets import Dataset, DatasetSource
 from radiopose.formats.table import read_table
@@ -30,7 +30,13 @@ MOVEMENTS = (
     "right_limb_extension",
 )
 _MOVEMENTS_OF = {"4": (*MOVEMENTS[:8], MOVEMENTS[9])}  # subject 4 left one out
-_SKELETON = SKELETONS["mars19"]
+# The authors' names for the joints of "mars19", in its order.
+_JOINTS = (
+    *("SpineBase", "SpineMid", "Neck", "Head"),
+    *(part + side for side in ("Left", "Right") for part in ("Shoulder", "Elbow", "Wrist")),
+    *(part + side for side in ("Left", "Right") for part in ("Hip", "Knee", "Ankle", "Foot")),
+    "SpineShoulder",
+)
 
 
 class _Piece(NamedTuple):
@@ -51,11 +57,7 @@ class _Tables:
     def frames(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The radar's frame numbers, points (frames, slots, 5) and keypoints (frames, 19, 3)."""
         rows = read_table(self.radar).columns("Frame #", "X", "Y", "Z", "Doppler", "Intensity")
-        joints, labels = read_table(self.kinect).joints("xyz")
-        if missing := [name for name in _SKELETON.joints if name not in joints]:
-            raise RadioposeError(
-                f"{self.kinect}: no columns for {listed(missing)}. Keep the authors' header."
-            )
+        labels = read_table(self.kinect).columns(*(f"{joint}_{axis}" for joint in _JOINTS for axis in "XYZ"))
         begins = np.r_[True, rows[1:, 0] != rows[:-1, 0]]  # numbers repeat, so a frame is a run of one
         firsts, frame = np.flatnonzero(begins), np.cumsum(begins) - 1
         if len(firsts) != len(labels):
@@ -67,8 +69,7 @@ class _Tables:
         fits = slot < SLOTS  # as the authors do
         points = np.full((len(firsts), SLOTS, 5), np.nan, np.float32)
         points[frame[fits], slot[fits]] = rows[fits, 1:]
-        keypoints = Skeleton(joints).convert(labels, _SKELETON)
-        return rows[firsts, 0], points, keypoints
+        return rows[firsts, 0], points, labels.reshape(len(labels), -1, 3).astype(np.float32)
 
     def pieces(self, subject: str) -> list[_Piece]:
         """Without an index, a piece ends where the radar's count of frames jumps."""
@@ -92,7 +93,7 @@ class _Tables:
             rate=RATE,
             points=points[piece.first : piece.stop].copy(),
             keypoints=keypoints[piece.first : piece.stop],
-            joints=_SKELETON.joints,
+            joints=SKELETONS["mars19"].joints,
             unit="m",
             up="+z",
             start=piece.start,
@@ -123,6 +124,8 @@ def _read_index(path: Path) -> dict[tuple[str, str], list[_Piece]]:
     for row, name, part in zip(
         numbers, table.texts(movement).values(), table.texts(split).values(), strict=True
     ):
+        if part.lower() not in get_args(Split):
+            raise RadioposeError(f"{path}: {part!r} is no split. Write train, validate or test.")
         subject, number, first, frames = map(int, row[:4])
         piece = _Piece(number, name.lower() or None, first, first + frames, row[4])
         pieces.setdefault((str(subject), part.lower()), []).append(piece)
