@@ -12,7 +12,8 @@ from radiopose.formats.log import read_log
 from radiopose.formats.session import Uplink
 from radiopose.sensors.advice import advise
 from radiopose.sensors.clock import RoundClock, TickClock, steady_clock
-from radiopose.sensors.collector import Collector, default_udp
+from radiopose.sensors.collector import Collector
+from radiopose.sensors.inputs import default_udp
 from radiopose.sensors.site import Site
 from tests.sensors.nodes_on_paper import KEY, MACS, SITE, Bench, assert_log_gives, legacy_buffer, ruview_frame
 

@@ -25,10 +25,13 @@ def test_from_virtual_nodes_through_udp_and_the_log_to_poses(tiny_takes, tiny_mo
         live.step(csi=csi, rssi=rssi) for one in frames for csi, rssi in zip(one.csi, one.rssi, strict=True)
     ]
     np.testing.assert_allclose([pose.keypoints for pose in stepped[: len(poses)]], poses.keypoints, atol=0.05)
-    assert poses.synthetic and abs(len(poses) - len(take)) <= 10
 
-    def error(keypoints):
-        shared = min(len(keypoints), len(take))
-        return np.nanmean(np.linalg.norm(keypoints[:shared] - take.keypoints[:shared], axis=-1))
-
-    assert error(poses.keypoints) < 0.5 * error(np.array([model.card.baselines.mean_pose] * len(take)))
+    # A busy machine may make a few datagrams late. Those aside, the network changes nothing.
+    columns = [recording.links.index(link) for link in take.links]
+    arrived = np.isfinite(recording.rssi[:, columns])
+    sent = take.cut(0, len(recording))
+    sent.csi, sent.rssi = np.where(arrived[..., None], sent.csi, np.nan), np.where(arrived, sent.rssi, np.nan)
+    assert arrived.sum() > 0.8 * np.isfinite(take.rssi).sum()
+    np.testing.assert_array_equal(recording.csi[:, columns][arrived], sent.csi[arrived])
+    np.testing.assert_allclose(poses.keypoints, model.predict(sent).keypoints, atol=0.05)
+    assert poses.synthetic and (poses.status == "person").mean() > 0.8

@@ -31,7 +31,7 @@ class Kinect:
         except (ImportError, OSError, SyntaxError) as error:  # SyntaxError: its source's encoding is Windows'
             raise RadioposeError(
                 f"Cannot open the Kinect ({error}). It needs Windows, the Kinect for Windows Runtime 2.0, "
-                "and `pip install radiopose[kinect]`."
+                'and, in the checkout, pip install ".[kinect]"'
             ) from None
 
     def __enter__(self) -> Self:

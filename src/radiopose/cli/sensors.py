@@ -85,13 +85,18 @@ def record(
 ) -> None:
     """Record raw packets to a log, until Ctrl-C."""
     from radiopose.sensors.clock import steady_clock
-    from radiopose.sensors.collector import Collector, room_names
+    from radiopose.sensors.collector import Collector
     from radiopose.sensors.guide import plan
+    from radiopose.sensors.inputs import rooms_of
     from radiopose.sensors.recorder import Recorder, open_camera, stop_requests
 
     steps = plan(activity or [], step_seconds, floor) if guided or activity else []
     loaded, clock = _load_site(site), steady_clock()
-    if (camera or steps) and room is None and len(names := room_names(loaded, bool(serial or accept))) > 1:
+    if (
+        (camera or steps)
+        and room is None
+        and len(names := rooms_of(loaded, {}, bool(serial or accept))[0]) > 1
+    ):
         raise RadioposeError(f"Say with --room which room is being taught: {listed(names)}.")
     inputs = loaded, udp, serial or (), accept or ()
     with ExitStack() as opened:

@@ -3,6 +3,7 @@
 import struct
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -96,4 +97,5 @@ def _common_field(fields: tuple[Field, ...]) -> Field:
     if legacy is None:
         return fields[0]
     kept = [(k, at) for k, at in zip(legacy.subcarriers, legacy.positions, strict=True) if k != 1]
-    return Field(legacy.name, legacy.layout, *zip(*kept, strict=True), twelve_bit=legacy.twelve_bit)
+    subcarriers, positions = zip(*kept, strict=True)
+    return replace(legacy, subcarriers=subcarriers, positions=positions)

@@ -15,23 +15,16 @@ from radiopose.formats.log.writer import LogWriter
 from radiopose.formats.session import Guard, Refusal
 from radiopose.sensors.clock import steady_clock
 from radiopose.sensors.health import Health
-from radiopose.sensors.inputs import SerialInput, listen, parse_ports
+from radiopose.sensors.inputs import SerialInput, default_udp, listen, parse_ports, rooms_of
 from radiopose.sensors.intake import Intake
 from radiopose.sensors.room import Frames
-from radiopose.sensors.site import Room, Site, parse_address
+from radiopose.sensors.site import Site
 
 LARGEST_DATAGRAM = 2048  # bytes; a longer one is cut to this, and so refused
 BURST = 256  # datagrams read before frames get their turn
 LONGEST_BACKLOG = 1.0  # seconds for which a socket that never runs dry can hold frames back
 
 _log = logging.getLogger(__name__)
-
-
-def default_udp(site: Site, accepts_datagrams: bool, has_serial: bool) -> str | None:
-    """Open to the network only if something from there could be used."""
-    if accepts_datagrams or "udp" in site.model_fields_set:
-        return site.udp
-    return None if has_serial else f"127.0.0.1:{parse_address(site.udp)[1]}"
 
 
 class Collector:
@@ -67,7 +60,9 @@ class Collector:
         self._drained = self._ticked = self.now()
 
         ports = parse_ports(list(serial))
-        rooms, self._stock = _rooms(site, {name: device for name, (device, _) in ports.items()}, bool(accept))
+        rooms, self._stock = rooms_of(
+            site, {name: device for name, (device, _) in ports.items()}, bool(accept)
+        )
         if only is not None:
             if only not in rooms or ((ports or accept) and only != self._stock):
                 raise RadioposeError(
@@ -251,20 +246,3 @@ class Collector:
         assert self.address
         host, port = self.address
         return f"UDP [{host}]:{port}" if ":" in host else f"UDP {host}:{port}"
-
-
-def room_names(site: Site, stock: bool) -> list[str]:
-    """The rooms that a collector has, with or without stock firmware."""
-    return list(_rooms(site, {}, stock)[0])
-
-
-def _rooms(site: Site, ports: Mapping[str, str], ruview: bool) -> tuple[dict[str, Room], str]:
-    """The site's rooms, and which is for stock firmware: unsigned packets never join our nodes'."""
-    rooms = dict(site.rooms)
-    stock = next((name for name, room in rooms.items() if not room.nodes), "stock" if rooms else "room")
-    if ports or ruview or not rooms:
-        room = rooms.get(stock, Room())
-        if room.nodes:
-            raise RadioposeError("Add a room without nodes to the site file, for the stock firmware.")
-        rooms[stock] = room.model_copy(update={"serial": {**room.serial, **ports}})
-    return rooms, stock

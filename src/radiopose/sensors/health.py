@@ -102,9 +102,10 @@ class NodeTally:
 
     def health(self, now: float) -> NodeHealth:
         used, refused = self.used, dict(self.refused)
-        counts = used + sum(refused.values()), used, refused
-        state = self.lost, self.restarts, self.channel, self.channel_changes, self.measuring
-        return NodeHealth(self.name, *counts, _since(self.last, now), *state)
+        heard, state = used + sum(refused.values()), (self.channel, self.channel_changes, self.measuring)
+        return NodeHealth(
+            self.name, heard, used, refused, _since(self.last, now), self.lost, self.restarts, *state
+        )
 
     def link_health(self, now: float) -> list[LinkHealth]:
         return [

@@ -5,7 +5,7 @@ import re
 import socket
 import threading
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import PurePath
 
@@ -14,13 +14,32 @@ import serial
 from radiopose.core.errors import RadioposeError
 from radiopose.formats.captures.esp32_text import LineParser, Row
 from radiopose.sensors.clock import TickClock
-from radiopose.sensors.site import Room, parse_address
+from radiopose.sensors.site import Room, Site, parse_address
 
 RECEIVE_BUFFER = 4 * 2**20  # bytes; the system may grant less
 MOST_WAITING = 10_000  # serial rows
 RETRY_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
+
+
+def default_udp(site: Site, accepts_datagrams: bool, has_serial: bool) -> str | None:
+    """Open to the network only if something from there could be used."""
+    if accepts_datagrams or "udp" in site.model_fields_set:
+        return site.udp
+    return None if has_serial else f"127.0.0.1:{parse_address(site.udp)[1]}"
+
+
+def rooms_of(site: Site, ports: Mapping[str, str], has_stock: bool) -> tuple[dict[str, Room], str]:
+    """The site's rooms, and which is for stock firmware: unsigned packets never join our nodes'."""
+    rooms = dict(site.rooms)
+    stock = next((name for name, room in rooms.items() if not room.nodes), "stock" if rooms else "room")
+    if ports or has_stock or not rooms:
+        room = rooms.get(stock, Room())
+        if room.nodes:
+            raise RadioposeError("Add a room without nodes to the site file, for the stock firmware.")
+        rooms[stock] = room.model_copy(update={"serial": {**room.serial, **ports}})
+    return rooms, stock
 
 
 def udp_socket(host: str) -> socket.socket:
@@ -67,7 +86,6 @@ class SerialInput:
         self.device, self.problem = device, ""
         self.rows: deque[tuple[Row, float, float]] = deque()  # each with its time and its arrival
         self.skipped: deque[Counter[str]] = deque()  # by cause
-        self.bytes = 0
         self._baud, self._now = baud, now
         self._closing = threading.Event()
         self._port = self._open()
@@ -109,21 +127,23 @@ class SerialInput:
 
     def _read(self, port: serial.Serial) -> None:
         parser, clock = LineParser(), TickClock()
-        while True:
-            closing = self._closing.is_set()
-            chunk = port.read(port.in_waiting or 1)
-            chunk += port.read(port.in_waiting)
-            now = self._now()
-            self.bytes += len(chunk)
-            for row in parser.feed(chunk):
-                if len(self.rows) < MOST_WAITING:
-                    self.rows.append((row, clock.time_of(row.timestamp, now), now))
-                else:
-                    parser.skipped["overflow"] += 1
-            if parser.skipped and len(self.skipped) < MOST_WAITING:
-                self.skipped.append(parser.skipped.copy())
-                parser.skipped.clear()
-            if closing:
-                return
-            if len(chunk) < 1024:  # parsing costs much the same for little text as for more
-                self._closing.wait(0.005)
+        try:
+            while not self._closing.is_set():
+                chunk = port.read(port.in_waiting or 1)
+                self._parse(chunk, parser, clock)
+                if 1 < len(chunk) < 1024:  # parsing costs much the same for little text as for more
+                    self._closing.wait(0.005)
+            self._parse(port.read(port.in_waiting), parser, clock)
+        finally:
+            self._parse(b"\n", parser, clock)  # the last row may be whole but for its line's end
+
+    def _parse(self, chunk: bytes, parser: LineParser, clock: TickClock) -> None:
+        now = self._now()
+        for row in parser.feed(chunk):
+            if len(self.rows) < MOST_WAITING:
+                self.rows.append((row, clock.time_of(row.timestamp, now), now))
+            else:
+                parser.skipped["overflow"] += 1
+        if parser.skipped and len(self.skipped) < MOST_WAITING:
+            self.skipped.append(parser.skipped.copy())
+            parser.skipped.clear()

@@ -135,12 +135,19 @@ class Recorder:
         for number, step in enumerate(steps):
             self._log.cue(Cue(began := now(), step.activity, step.present))
             place = f"[{number // 2 + 1}/{len(steps) // 2}] {'RECORDING' if step.activity else 'Next'}"
-            self._console.print(f"{place} ({step.seconds:g} s): {step.instruction}", style="bold")
+            self._console.print(Text(f"{place} ({step.seconds:g} s): {step.instruction}", "bold"))
             self._console.bell()
+            before = (self._watcher.labelled, self._watcher.pictures) if self._watcher else None
             if not self._poll_until(min(now() + step.seconds, end), step) or now() >= end:
                 if not step.present and self._stopping.is_set():  # somebody came back in to stop it
                     self._log.cue(Cue(max(now() - RETURN_SECONDS, began), None))
                 return
+            if self._watcher and before and step.activity and step.present:
+                share = (self._watcher.labelled - before[0]) / max(self._watcher.pictures - before[1], 1)
+                if share < 0.5:
+                    self._console.print(
+                        f"The camera saw you for {share:.0%} of that take. Stay in its view, alone."
+                    )
 
     def _poll_until(self, end: float, step: Step | None = None) -> bool:
         """Says whether it got there."""
@@ -160,13 +167,11 @@ class Recorder:
         links = [link for room in health.rooms.values() for link in room.links]
         refused = sum(self._collector.refused().values())
         parts = [
-            clock,
+            f"SIMULATED {clock}" if _simulated(health) else clock,
             f"{sum(link.rate for link in links):,.0f} packets/s",
-            f"{_heard_links(health)} of {len(links)} links",
+            f"{_heard_links(health)}/{len(links)} links",
             f"{refused:,} refused",
-            f"{self._log.size / 1e6:.1f} MB",
-            *([f"camera: {self._watcher.sees}"] if self._watcher else []),
-            *(["SIMULATED"] if _simulated(health) else []),
+            f"camera: {self._watcher.sees}" if self._watcher else f"{self._log.size / 1e6:.1f} MB",
         ]
         self._statuses += 1
         if self._console.is_terminal:

@@ -44,7 +44,7 @@ class Decoded(NamedTuple):
 
 
 def decode(channels: Sequence[Packets], skipped: Counter[str]) -> Decoded:
-    """Counts what cannot be decoded in `skipped`."""
+    """Empties the channels, to spare memory, and counts what cannot be decoded in `skipped`."""
     parts = defaultdict(list)
     simulated, first = False, None
     for channel in channels:
@@ -60,11 +60,14 @@ def decode(channels: Sequence[Packets], skipped: Counter[str]) -> Decoded:
                 else _stock_pieces(packets)
             )
             for piece in sorted(pieces, key=lambda piece: piece.place[0]):
-                parts[piece[:4]].append((time[piece.place], piece.rssi, piece.csi))
+                numbers = piece.csi.view(np.float32).astype(np.int16)  # they are whole, and this halves them
+                parts[piece[:4]].append((time[piece.place], piece.rssi, numbers))
+        channel.data.clear()
     streams = []
     for sender, receiver, layout, subcarriers in list(parts):
         arrays = zip(*parts.pop((sender, receiver, layout, subcarriers)), strict=True)
-        time, rssi, csi = map(np.concatenate, arrays)
+        time, rssi, numbers = map(np.concatenate, arrays)
+        csi = numbers.astype(np.float32).view(np.complex64)
         order = slice(None) if (np.diff(time) >= 0).all() else np.argsort(time, kind="stable")
         ordered = csi[order, None, None], np.array(subcarriers), time[order], rssi[order]
         streams.append(Stream(sender, receiver, *ordered, layout=layout))

@@ -103,7 +103,7 @@ class Contents:
         return contents
 
     def rooms(self) -> dict[str, Capture]:
-        """A capture for each room that has packets. What was skipped is counted for the log as a whole."""
+        """A capture for each room that has packets; once only. `skipped` counts for the whole log."""
         by_room = defaultdict(list)
         for packets in self.packets.values():
             if packets.data and packets.used:
@@ -113,7 +113,7 @@ class Contents:
         for room, (streams, simulated, first) in decoded.items():
             if streams:
                 frames = sum(len(stream.time) for stream in streams)
-                rate = max(by_room[room], key=lambda packets: len(packets.data)).origin.rate
+                rate = max(by_room[room], key=lambda packets: len(packets.time)).origin.rate
                 facts = FORMAT, streams, frames, dict(self.skipped), "unix", simulated
                 captures[room] = Capture(*facts, first=first, rate=rate)
         return captures

@@ -93,7 +93,8 @@ class VirtualNodes(UdpPlayer):
         script, key, rate = Script(recording), site.secrets().site_key, round(recording.rate)
         if not key or not site.nodes:
             raise RadioposeError("The site has no key or no nodes. Leave out --site to have one made.")
-        self.address, self._nodes = address, {}
+        self.address = address
+        self._nodes: dict[bytes, _Node] = {}
         for name, room in site.rooms.items():
             if len(room.nodes) > len(script.nodes):
                 raise RadioposeError(

@@ -65,7 +65,8 @@ class Player:
         self._silent_until: dict[int, float] = {}
 
     def __enter__(self) -> Self:
-        self._stopping, self._failure = threading.Event(), []
+        self._stopping = threading.Event()
+        self._failure: list[Exception] = []
         self._thread = threading.Thread(target=self._run_in_thread, name="virtual nodes", daemon=True)
         self._thread.start()
         return self
