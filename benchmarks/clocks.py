@@ -26,14 +26,15 @@ class Case(NamedTuple):
     keypoints: np.ndarray
 
 
-def simulated(seed: int, steps: int, camera_rate: int, links: int) -> Case:
+def simulated(seed: int, steps: int, camera_rate: int, links: int, radar: bool = False) -> Case:
     """A camera that starts late, with a pixel of noise, and a fifth of the packets lost."""
     random = np.random.default_rng(seed)
     story = [(str(step), 5.0) for step in random.choice(sorted(set(ACTIVITIES) - {"empty"}), steps)]
-    fine = Scene(Room(seed=seed, rate=30 * FINE, loss=0.2), story, person=seed % 5, seed=seed).recording()
+    room = Room(seed=seed, rate=30 * FINE, loss=0.2, radar={"bandwidth": 25e6} if radar else None)
+    fine = Scene(room, story, person=seed % 5, seed=seed).recording()
     assert fine.keypoints is not None
     heard = random.permutation(len(fine.links))[:links]
-    radio = Recording(30, fine.radio[::FINE][:, heard])
+    radio = Recording(30, fine.radio[::FINE][:, heard], coherent=fine.coherent)
     seen = np.arange(random.integers(2 * fine.rate), len(fine), round(fine.rate / camera_rate))
     return Case(radio, seen / fine.rate, random.normal(fine.keypoints[seen], 1.0))
 
@@ -49,6 +50,7 @@ def sets() -> Iterator[tuple[str, list[Case]]]:
     for steps, camera_rate, links in ((4, 30, 12), (4, 15, 12), (4, 30, 1), (14, 30, 1)):
         cases = [simulated(100 + n, steps, camera_rate, links) for n in range(ROOMS)]
         yield f"Simulated, {links} link{'s' * (links > 1)}, camera at {camera_rate} Hz", cases
+    yield "Simulated FMCW radar, 25 MHz", [simulated(100 + n, 14, 30, 2, True) for n in range(ROOMS // 2)]
     if SHARED_DATA.is_dir():
         room = load_data([SHARED_DATA / "room" / part for part in ("take", "person", "day")])
         yield "Another simulator, 12 links", [whole(recording) for recording in room]

@@ -12,7 +12,8 @@ from scipy import fft, ndimage
 from radiopose.core.recording import Recording
 
 SPANS_SECONDS = (1 / 15, 2 / 15, 3 / 15)
-RADIO_SMOOTHING, BODY_SMOOTHING, TREND = 0.02, 0.05, 0.2  # seconds, the sigma of a Gaussian
+RADIO_SMOOTHING, BODY_SMOOTHING = 0.02, 0.05  # seconds, the sigma of a Gaussian
+BROAD_TREND, FINE_TREND = 0.7, 0.15  # likewise: whole movements find the place, and their edges the frame
 SMOOTH_TERMS = 7  # cosine terms across the tones: a body changes these, and noise changes all
 LEAST_SECONDS = 3.0  # seen by both sides
 NEAR_SECONDS = 0.5  # offsets this close belong to one peak
@@ -20,6 +21,7 @@ NEAR_SECONDS = 0.5  # offsets this close belong to one peak
 OVER_CHANCE = 0.5  # above the best that chance gives among so many offsets
 OVER_RIVAL = 1.0  # above the best other peak
 LOOSEST_FRAMES = 0.5  # and its standard error, in frames of 30 Hz or slower
+ROUGH = "the motion does not fix it within a frame"  # the one doubt that leaves the offset nearly right
 
 
 class Match(NamedTuple):
@@ -35,7 +37,7 @@ def radio_motion(recording: Recording) -> np.ndarray:
     if recording.points is not None:
         # Radars report what moves, so the number of points tells as much as their speed.
         doppler = np.nansum(abs(recording.points[..., 3]), axis=1)
-        return _standard(_log(_smoothed(doppler, BODY_SMOOTHING * rate), 0.1)[None], rate).repeat(3, axis=0)
+        return np.tile(_log(_smoothed(doppler, BODY_SMOOTHING * rate), 0.1), (len(SPANS_SECONDS), 1))
     links = []
     for csi in recording.radio.transpose(1, 0, 2):
         if recording.coherent:
@@ -47,20 +49,21 @@ def radio_motion(recording: Recording) -> np.ndarray:
         shape[1:][(csi[1:] == csi[:-1]).all(axis=1)] = np.nan  # a repeated row is a lost packet
         shape = _resampled(np.arange(len(csi)) / rate, shape, rate)
         links.append([_log(change) for change in _changes(_smoothed(shape, RADIO_SMOOTHING * rate), rate)])
-    return _standard(_mean(np.array(links), axis=0), rate)
+    return _mean(np.array(links), axis=0)
 
 
 def body_motion(time: np.ndarray, keypoints: np.ndarray, rate: float) -> np.ndarray:
     """(spans, frames) at `rate` from the first of the ascending times; NaN where nobody was seen."""
     tracks = (_resampled(time, joint, rate) for joint in keypoints.transpose(1, 0, 2))
     changes = np.array([_changes(_smoothed(track, BODY_SMOOTHING * rate), rate) for track in tracks])
-    return _standard(np.array([_log(change) for change in _mean(changes, axis=0)]), rate)
+    speed = np.array([_log(change) for change in _mean(changes, axis=0)])
+    return speed - np.log1p(np.exp(speed))  # Past a fraction of a wavelength, the radio changes no further.
 
 
 def match(first: np.ndarray, second: np.ndarray, rate: float) -> Match:
     """Where the motion `second` fits in the motion `first`."""
     known = [np.isfinite(motion).astype(float) for motion in (first, second)]
-    a, b = np.nan_to_num(first), np.nan_to_num(second)
+    a, b = (_detail(motion, BROAD_TREND * rate) for motion in (first, second))
     shared = _cross(*known) / len(a)
     energy = _cross(a * a, known[1]) * _cross(known[0], b * b)
     tried = (shared >= max(LEAST_SECONDS * rate, 0.3 * shared.max())) & (energy > 1e-6)
@@ -69,12 +72,13 @@ def match(first: np.ndarray, second: np.ndarray, rate: float) -> Match:
     correlation = np.where(tried, _cross(a, b) / np.sqrt(energy.clip(1e-6)), 0).clip(-0.999, 0.999)
 
     # Neighbouring frames are alike, so Bartlett's formula gives how many of them count as one.
-    reach = round(rate)
+    reach = round(3 * BROAD_TREND * rate)
     frames_per_sample = max(float(_autocorrelation(a, reach) @ _autocorrelation(b, reach)), 1.0)
     score = np.arctanh(correlation) * np.sqrt(shared.clip(0) / frames_per_sample)
     best = int(score.argmax())
     rival = score[abs(np.arange(len(score)) - best) > NEAR_SECONDS * rate].max(initial=0)
     chance = np.sqrt(2 * np.log(max(tried.sum() / frames_per_sample, 2)))
+    a, b = (_detail(motion, FINE_TREND * rate) for motion in (first, second))
     lag, error = _refined(a, b, best - (b.shape[1] - 1), rate)
     doubt = None
     if score[best] < chance + OVER_CHANCE:
@@ -82,7 +86,7 @@ def match(first: np.ndarray, second: np.ndarray, rate: float) -> Match:
     elif score[best] < rival + OVER_RIVAL:
         doubt = "the motion repeats itself, so several offsets fit"
     elif error > LOOSEST_FRAMES * max(rate / 30, 1):
-        doubt = "the motion is too smooth to fix the offset within a frame"
+        doubt = ROUGH
     return Match(lag / rate, float(correlation[best]), error / rate, doubt)
 
 
@@ -155,10 +159,10 @@ def _smoothed(values: np.ndarray, sigma: float) -> np.ndarray:
     return total / np.where(known, weight, np.nan)
 
 
-def _standard(motion: np.ndarray, rate: float) -> np.ndarray:
+def _detail(motion: np.ndarray, sigma: float) -> np.ndarray:
     """Without its trend, which says where the person is rather than when they move, and of unit size."""
-    detail = motion - _smoothed(motion.T, TREND * rate).T
-    return detail / np.sqrt(_mean(detail**2, axis=1) + 1e-12)[:, None]
+    detail = motion - _smoothed(motion.T, sigma).T
+    return np.nan_to_num(detail / np.sqrt(_mean(detail**2, axis=1) + 1e-12)[:, None])
 
 
 def _mean(values: np.ndarray, axis: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.files import StrPath
 from radiopose.core.labels import Labels
 from radiopose.core.recording import Recording
-from radiopose.dsp.clocks import Match, body_motion, match, radio_motion
+from radiopose.dsp.clocks import ROUGH, Match, body_motion, match, radio_motion
 from radiopose.formats.pairing.placing import with_labels
 from radiopose.formats.pairing.sides import Side, join, read_sides
 from radiopose.formats.pairing.zones import likely_cause, parse_zone, seconds_ahead
@@ -148,14 +148,17 @@ def _place(side: Side, labels: Labels, given: float | None, find_offset: bool) -
     unshifted = side.start if shared else first if labels.clock in WALL else 0.0
     fit = _match(recording, labels)
     if find_offset or (given is None and not shared):
+        start = first - fit.seconds
         if fit.doubt:
+            remedy = "Check that they are of one take, and give --offset."
+            if fit.doubt == ROUGH:
+                remedy = (
+                    f"If an error of {2 * fit.error:.2f} s will do, give --offset {unshifted - start:.2f}."
+                )
             raise RadioposeError(
                 f"{recording.name}: its motion matches the labels' too weakly to find the offset: "
-                f"{fit.doubt} "
-                f"(correlation {fit.correlation:.2f}). Check that they are of one take, and give --offset. "
-                "When recording, begin with half a minute of sudden moves and uneven pauses."
+                f"{fit.doubt}. {remedy} Longer takes, with sudden moves and uneven pauses, match best."
             )
-        start = first - fit.seconds
         return start, Offset(recording.name, unshifted - start, "motion", fit)
 
     start = unshifted - (given or 0.0)
@@ -172,10 +175,11 @@ def _place(side: Side, labels: Labels, given: float | None, find_offset: bool) -
             "run from "
             f"{ahead:,.1f} to {last - start:,.1f} s. Check --offset, or leave it out to have it found."
         )
-    if not fit.doubt and abs(fit.seconds - ahead) > TOLERATED_FRAMES / min(recording.rate, 30):
+    tolerated = TOLERATED_FRAMES / min(recording.rate, 30) + 2 * fit.error
+    if fit.doubt in (None, ROUGH) and abs(fit.seconds - ahead) > tolerated:
         log.warning(
             f"{recording.name}: the motion fits best with the labels moved by {fit.seconds - ahead:+.2f} s. "
-            "--find-offset does that."
+            "Add that to --offset, or give --find-offset."
         )
     return start, Offset(recording.name, given or 0.0, "clocks" if given is None else "given")
 
