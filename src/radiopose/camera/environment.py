@@ -39,7 +39,7 @@ def install() -> None:
     if is_installed():
         return
     python = _suitable_python()
-    log.info(f"Installing MediaPipe in {folder()} (about 130 MB).")
+    log.info(f"Installing MediaPipe in {folder()} (about 160 MB).")
     if folder().exists():  # Its Python has been removed since.
         shutil.rmtree(folder())
     with atomic_folder(folder()) as draft:

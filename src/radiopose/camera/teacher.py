@@ -39,7 +39,7 @@ class Teacher:
         if not environment.is_installed():
             raise RadioposeError("The camera teacher is not installed. Run `radiopose label --install` once.")
         self._chatter = tempfile.TemporaryFile()  # noqa: SIM115
-        command = [environment.interpreter(), "-I", Path(__file__).with_name("worker.py")]
+        command = [str(environment.interpreter()), "-I", str(Path(__file__).with_name("worker.py"))]
         self._worker = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._chatter
         )

@@ -1,16 +1,15 @@
-"""What `info` and `pair` report: plain values for JSON, and the same as text."""
+"""What `info` and `pair` report, as plain values fit for JSON."""
 
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from radiopose.cli.contents import FrameTimes
 from radiopose.core.capture import Capture, Stream
-from radiopose.core.errors import listed
 from radiopose.core.labels import Labels
 from radiopose.core.poses import Poses
 from radiopose.core.recording import Recording
@@ -22,11 +21,6 @@ if TYPE_CHECKING:
     from radiopose.inference.card import Card
 
 Facts = dict[str, Any]
-MOST_ROWS = 60  # of a table, in text
-_JSON_ONLY = {"first_packet"}
-_UNITS = {"rate": " Hz", "rssi": " dBm"} | dict.fromkeys(
-    ["duration", "radio_duration", "overlap", "offset", "error"], " s"
-)
 
 
 def facts_of(thing: Any) -> Facts:
@@ -62,6 +56,19 @@ def _capture(capture: Capture) -> Facts:
         "links": [link for stream in capture.streams for link in stream.links],
         "streams": [_stream(stream, capture.rate, time) for stream in capture.streams],
         "first_packet": capture.first_packet(),
+    }
+
+
+def log_facts(path: Path) -> Facts:
+    """What a log holds beside its packets."""
+    from radiopose.formats.log.reader import Contents
+
+    contents = Contents.read(path)
+    camera = label_facts(labels) if (labels := contents.labels()) else {}
+    return {
+        "subject": contents.subject,
+        "camera": {key: camera[key] for key in ("frames", "labelled", "rate", "unit") if camera},
+        "guided_steps": dict(Counter(cue.activity for cue in contents.cues if cue.activity)),
     }
 
 
@@ -211,52 +218,3 @@ def _moment(seconds: float | None, clock: str) -> str | None:
 
 def _number(value: Any) -> float | None:
     return round(float(value), 4) if value is not None and np.isfinite(value) else None
-
-
-def as_text(facts: Facts) -> str:
-    tables = [
-        key
-        for key, value in facts.items()
-        if isinstance(value, list) and value and isinstance(value[0], dict)
-    ]
-    tables = [key for key in tables if key not in _JSON_ONLY]
-    hidden = {*_JSON_ONLY, *tables}
-    hidden |= {"links"} if tables else set()
-    hidden |= {"measurements"} if facts.get("measurements") == facts.get("frames") else set()
-    hidden |= set() if facts.get("synthetic") else {"synthetic"}
-    shown = {key: value for key, value in facts.items() if key not in hidden and value not in (None, [], {})}
-    lines = [f"{key.replace('_', ' '):<16}{_text(key, value)}" for key, value in shown.items()]
-    for key in tables:
-        lines += ["", *_table(facts[key])]
-    # Names come from files, and must not steer the terminal.
-    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
-
-
-def _table(rows: list[Facts]) -> Iterator[str]:
-    cells = [list(rows[0]), *([_text(key, value) for key, value in row.items()] for row in rows[:MOST_ROWS])]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
-    if len(rows) > MOST_ROWS:
-        yield f"and {len(rows) - MOST_ROWS:,} more; --json lists all"
-
-
-def _text(key: str, value: Any) -> str:
-    if key == "synthetic":
-        return "yes: simulated data"
-    match value:
-        case None:
-            return "-"
-        case bool():
-            return "yes" if value else "no"
-        case dict():
-            return ", ".join(f"{name}: {_text('', item)}" for name, item in value.items())
-        case tuple():
-            return " x ".join(map(str, value))
-        case list():
-            return " ".join(value) if key == "notes" else f"{len(value)} ({listed(value, 4)})"
-        case float() if key == "loss":
-            return f"{100 * value:.1f} %"
-        case float() | int():
-            return f"{round(value, 1 if key == 'rate' else 3):,}".removesuffix(".0") + _UNITS.get(key, "")
-    return str(value)

@@ -33,16 +33,11 @@ Senders = Annotated[
 def info(file: File, as_json: JsonFlag = False, chip: Chip = None, field: Field = None) -> None:
     """Say what a file holds: links, rates, loss, duration, and what was skipped and why."""
     from radiopose.cli.contents import open_file
-    from radiopose.cli.facts import facts_of, label_facts
+    from radiopose.cli.facts import facts_of, log_facts
 
     facts = facts_of(open_file(file, chip, field))
     if facts["format"] == "radiopose-log":
-        from radiopose.formats.log import read_log_labels
-
-        if (labels := read_log_labels(file)) is not None:
-            facts["camera"] = {
-                key: label_facts(labels)[key] for key in ("frames", "labelled", "rate", "unit")
-            }
+        facts |= log_facts(file)
     _report(facts, as_json)
 
 
@@ -121,7 +116,7 @@ def label(
         Path | None, typer.Option("--output", "-o", metavar="LABELS", help=".json or .npz")
     ] = None,
     install: Annotated[
-        bool, typer.Option("--install", help="Fetch the pose model (130 MB on disk). Needed once.")
+        bool, typer.Option("--install", help="Fetch the pose model (160 MB on disk). Needed once.")
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -238,7 +233,7 @@ def pair(
 
 
 def _report(facts: dict[str, Any], as_json: bool) -> None:
-    from radiopose.cli.facts import as_text
+    from radiopose.cli.fact_text import as_text
 
     typer.echo(json.dumps(facts, allow_nan=False) if as_json else as_text(facts))
 

@@ -4,7 +4,7 @@ import csv
 import gzip
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -193,7 +193,9 @@ def _values(path: Path, lines: list[str], first: int, separator: str | None) -> 
 
     body = islice(lines, first, None)
     swap = decimal_comma and separator != "," and any("," in cell for cell in numbers)
-    converters = {n: number for n in range(width) if not head[0][n]} | dict.fromkeys(texts, lambda _: np.nan)
+    converters: dict[int | str, Callable[[str], float]] = {
+        n: (lambda _: np.nan) if n in texts else number for n in range(width) if n in texts or not head[0][n]
+    }
     try:
         values = np.loadtxt(
             (line.replace(",", ".") for line in body) if swap else body,

@@ -47,5 +47,5 @@ def upright_size(frame: av.VideoFrame) -> tuple[int, int]:
 def upright_picture(frame: av.VideoFrame, longest: int) -> np.ndarray:
     """(height, width, 3) RGB, shrunk to at most `longest` pixels a side."""
     scale = min(1, longest / max(frame.width, frame.height))
-    size = {"width": round(frame.width * scale), "height": round(frame.height * scale)}
-    return np.rot90(frame.to_ndarray(format="rgb24", **size), round(frame.rotation / 90))
+    width, height = (max(round(side * scale), 1) for side in (frame.width, frame.height))
+    return np.rot90(frame.to_ndarray(format="rgb24", width=width, height=height), round(frame.rotation / 90))

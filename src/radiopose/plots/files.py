@@ -42,7 +42,7 @@ def plot(
         thing = _framed(thing, title, link)
     figure = Figure(figsize=(11, 5.5), layout="constrained")
     if isinstance(thing, Recording):
-        seen = thing.labelled.any()
+        seen = bool(thing.labelled.any())
         figure.set_figheight(10 if seen else 6.5)
         radio, *body = figure.subfigures(1 + seen, squeeze=False, height_ratios=[3, 2][: 1 + seen])[:, 0]
         if thing.csi is None:
@@ -119,14 +119,18 @@ def _shade(axes: Axes, time: np.ndarray, states: dict[str, np.ndarray]) -> None:
 
 
 def _draw_curves(figure: Figure, card: "Card", name: str) -> None:
-    if not card.curves:
+    curves = {curve: values for curve, values in card.curves.items() if curve not in ("epoch", "progress")}
+    if not curves:
         raise RadioposeError(f"{name}: this model kept no learning curves. `radiopose info` describes it.")
-    columns = min(len(card.curves), 3)
-    rows = -(-len(card.curves) // columns)
+    columns = min(len(curves), 3)
+    rows = -(-len(curves) // columns)
     figure.set_figheight(0.5 + 2.8 * rows)
-    for place, (curve, values) in enumerate(card.curves.items(), 1):
+    for place, (curve, values) in enumerate(curves.items(), 1):
         axes = figure.add_subplot(rows, columns, place)
-        axes.plot(np.arange(1, len(values) + 1), values, ".-", color=PREDICTED)
+        epochs = card.curves.get("epoch", [])
+        axes.plot(
+            epochs if len(epochs) == len(values) else range(1, len(values) + 1), values, ".-", color=PREDICTED
+        )
         axes.set_title(curve.replace("_", " "), parse_math=False, size=10)
         axes.set_xlabel("epoch")
         axes.locator_params(axis="x", integer=True)

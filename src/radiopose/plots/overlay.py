@@ -73,7 +73,7 @@ def _pictures(poses: Poses, path: Path, offset: float, side: int, rate: float) -
 def _draw_pose(picture: Image.Image, joints: np.ndarray, bones: tuple[tuple[int, int], ...]) -> None:
     """A colour for each bone, as in the papers' figures."""
     pen, width = ImageDraw.Draw(picture), max(max(picture.size) // 160, 2)
-    known = (abs(joints) < 4 * max(picture.size)).all(axis=1)
+    known = abs(joints).max(axis=1) < 4 * max(picture.size)
     for number, (parent, child) in enumerate(bones):
         if known[parent] and known[child]:
             colour = tuple(round(255 * part) for part in colorsys.hsv_to_rgb(number / len(bones), 0.85, 1))

@@ -15,7 +15,7 @@ from radiopose.core.files import read_text
 from radiopose.core.skeleton import SKELETONS, standard_name
 from radiopose.formats.labels.people import People
 
-MAX_BYTES = 1 << 30  # five hours of AlphaPose at 30 frames a second
+MAX_BYTES = 512 << 20  # three hours of AlphaPose at 30 frames a second
 # By joint count. The whole-body forms begin with the body, and the rest is left out.
 _ORDERS = {17: "coco17", 18: "openpose18", 25: "body25", 26: "halpe26", 133: "coco17", 136: "halpe26"}
 _NUMBERED = re.compile(r"(.*?)(\d{1,18})(\D*)")
@@ -96,7 +96,9 @@ def _by_image(entries: list[dict[str, Any]], seen: Seen) -> Seen:
 def _annotations(path: Path, content: dict[str, Any]) -> People:
     images = content["images"]
     entries = [entry for entry in content["annotations"] if "keypoints" in entry]
-    names = next((kind["keypoints"] for kind in content.get("categories", []) if kind.get("keypoints")), [])
+    names: list[str] = next(
+        (kind["keypoints"] for kind in content.get("categories", []) if kind.get("keypoints")), []
+    )
     seen = _by_image(entries, {str(image["id"]): [] for image in images})
     people = _people(path, "coco", seen, tuple(map(standard_name, names)))
     # An image's id is arbitrary; its place in a video is in its file name.

@@ -29,13 +29,13 @@ _AS_IN_RECORDINGS = (
 
 
 def check_suffix(path: Path) -> None:
-    if path.suffix.lower() not in (".json", ".npz", ""):
-        raise RadioposeError(f"{path}: labels are written as .json or .npz. Choose such a name.")
+    if path.is_dir() or path.suffix.lower() not in (".json", ".npz", ""):
+        raise RadioposeError(f"{path}: labels are written to a .json or .npz file. Name one.")
 
 
 def write_labels(path: StrPath, labels: Labels) -> None:
     check_suffix(path := Path(path))
-    values = {
+    values: dict[str, Any] = {
         "format": FORMAT,
         "joints": labels.joints,
         "unit": labels.unit,
@@ -86,7 +86,8 @@ def _labels(path: Path, values: dict[str, Any]) -> Labels:
         numbers = {
             key: np.asarray(values[key], float) for key in values.keys() & {"keypoints", "confidence", "time"}
         }
-        fields = {"rate": 1.0} | {key: values[key] for key in _AS_IN_RECORDINGS if key in values} | numbers
+        fields: dict[str, Any] = {key: values[key] for key in _AS_IN_RECORDINGS if key in values}
+        fields = {"rate": 1.0} | fields | numbers
         time = fields.pop("time", None)
         # Labels obey the same rules as a recording's, so one with no radio to speak of checks them.
         checked = Recording(name=str(path), csi=np.zeros((len(numbers["keypoints"]), 1, 1)), **fields)

@@ -32,7 +32,8 @@ def one_person(people: People) -> tuple[Labels, np.ndarray | None]:
     keypoints = np.full((people.frames, *people.keypoints.shape[1:]), np.nan, np.float32)
     with np.errstate(over="ignore"):
         keypoints[people.frame[alone]] = people.keypoints[alone]
-    known = np.isfinite(keypoints).all(axis=-1) & keypoints.any(axis=-1)  # Trackers write zeros for unseen.
+    # Trackers write zeros for a joint that they did not see.
+    known = np.asarray(np.isfinite(keypoints).all(axis=-1) & keypoints.any(axis=-1))
     confidence = None
     if people.confidence is not None:
         confidence = np.zeros(known.shape, np.float32)

@@ -225,4 +225,4 @@ def _fill(
             framer.push(stream.time[rows], np.zeros(len(rows), int), packets, stream.rssi[rows])
         values, rssi[first:stop] = framer.pull(stop)
         csi[first:stop] = values.reshape(-1, *csi.shape[1:])
-    return 1 + np.count_nonzero(np.diff(frame))
+    return 1 + int(np.count_nonzero(np.diff(frame)))

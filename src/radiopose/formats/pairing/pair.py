@@ -78,7 +78,7 @@ def pair(
             )
         starts = [-offset for offset in offsets] or [0.0] * len(sides)
     else:
-        givens = offsets or [None] * len(sides)
+        givens: Sequence[float | None] = offsets or [None] * len(sides)
         placed = [_place(side, labels, given, find_offset) for side, given in zip(sides, givens, strict=True)]
         starts, found = [start for start, _ in placed], [offset for _, offset in placed]
     recording, start = join([side.recording for side in sides], starts)
