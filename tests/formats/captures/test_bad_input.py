@@ -85,7 +85,7 @@ def test_damage_costs_only_the_records_that_it_touches(read, clean, name, index,
     # Bytes lost from a record's start look the same as bytes lost from the end of the one before.
     touched = {clean[name][index], clean[name][index - (at < 8)]}
     assert set(packets_in(capture)) >= set(clean[name]) - touched
-    assert capture.frames == COUNT or capture.skipped or (name == "esp32" and at < 9)
+    assert capture.frames == COUNT or capture.skipped
 
 
 @every_format

@@ -143,6 +143,7 @@ def test_the_tool_may_print_fewer_values_than_it_declares(read):
     [
         (lambda row: row[:200] + b"\n", "row cut short"),
         (lambda row: row[:200], "row cut short"),
+        (lambda row: row[5:], "row without its start"),
         (lambda row: row.replace(b",11,", b",", 1), "row with the wrong columns"),
         (lambda row: row.replace(b":0a", b":0z"), "row with the wrong columns"),
         (lambda row: row.replace(b"[0,", b"["), "row with the wrong count of values"),
@@ -161,7 +162,7 @@ def test_only_the_damaged_row_is_skipped(read, caplog, damage, cause):
     first, second, *others = rows()
     capture = read(first, damage(second), *others)
     assert (capture.streams[0].time.tolist(), capture.skipped) == ([0.01, 0.03, 0.04], {cause: 1})
-    assert f"1 {cause}" in caplog.text
+    assert f"{cause}: 1" in caplog.text
 
 
 def test_newer_firmwares_packet_format_is_not_an_error(read):
@@ -170,7 +171,7 @@ def test_newer_firmwares_packet_format_is_not_an_error(read):
 
 # esp-csi#244
 def test_when_nothing_parses_a_row_and_the_likely_cause_are_shown(read):
-    with pytest.raises(RadioposeError, match=r"4 row with the wrong columns.*CSI_DATA,7,02:00.*baud rate"):
+    with pytest.raises(RadioposeError, match=r"wrong columns: 4.*CSI_DATA,7,02:00.*baud rate"):
         read(*(row.replace(b",44,", b",44," * 9) for row in rows()))
     with pytest.raises(RadioposeError, match="amplitudes or phases, not complex"):
         read(w.esp32_row([0.5] * 64, "tool", len=128))

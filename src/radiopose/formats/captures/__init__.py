@@ -44,8 +44,9 @@ def read_capture(path: StrPath, *, chip: str | None = None, field: str | None = 
         except MemoryError:
             raise RadioposeError(f"{path}: it does not fit in memory. Split it into parts.") from None
     if capture.skipped:
-        causes = "; ".join(f"{count:,} {cause}" for cause, count in capture.skipped.items())
-        log.warning("%s: read %s packets. Skipped: %s.", path, f"{capture.frames:,}", causes)
+        log.warning(
+            "%s: read %s packets and skipped others (%s).", path, f"{capture.frames:,}", packets.causes
+        )
     for note in capture.notes:
         log.warning("%s: %s", path, note)
     return capture

@@ -28,7 +28,9 @@ _CLOCK_TEXT = re.compile(rb"(?<![:\w])\d\d?:\d\d:\d\d(?!:\w\w:)")
 
 
 def recognises(head: bytes) -> bool:
-    return re.search(r'CSI_DATA"? *[,;\t|]', decode_text(head)) is not None
+    return (
+        re.search(r'CSI_DATA"? *[,;\t|]|local_timestamp"?[,;]"?(ant|sig_len)', decode_text(head)) is not None
+    )
 
 
 def read(source: Source, packets: Packets) -> None:
@@ -105,7 +107,7 @@ def _first_packet(rows: Rows) -> tuple[Estimate, ...]:
 
 
 def _beside(rows: Rows, index: int) -> tuple[bytes, ...]:
-    """Where a wall time may stand: after the array, before the row, and in esp-radar's or the tool's column."""
+    """Where a wall time may stand: after the array, before the row, or in a column of its own."""
     start, opens, closes = rows.table[["start", "open", "close"]][index].item()
     data = rows.numbers.data.data
     columns = bytes(data[start:opens]).split(b",")
@@ -151,23 +153,24 @@ def _wall_time(text: bytes) -> tuple[float, str]:
 
 
 def _nothing_valid(packets: Packets, line: bytes) -> RadioposeError:
-    causes = (+packets.skipped).most_common(4)
-    counts = "; ".join(f"{count:,} {cause}" for cause, count in causes) or "no rows at all"
     text = line.decode(errors="replace")
     example = (
         f" The first bad row is {text[:150] + ' ... ' + text[-30:] if len(text) > 185 else text!r}."
         if line
         else ""
     )
-    if causes and causes[0][0] == NOT_PAIRS:
+    if 2 * packets.skipped[NOT_PAIRS] > packets.skipped.total():
         remedy = "The firmware printed amplitudes or phases, not complex CSI. Build it with CSI_RAW set."
+    elif packets.skipped[RECEIVE_ERROR]:
+        remedy = "Its rows are marked as receive errors. Move the sender closer, or use a quieter channel."
     elif line:
         remedy = (
             "The serial link probably dropped bytes: check that both ends use the same baud rate, or lower "
             "it or the packet rate, and record again. If the firmware's columns were changed, restore them."
         )
     else:
-        remedy = "Check that a sender was running on the same channel, and record again."
-    return RadioposeError(
-        f"{packets.source.path}: no valid frames in this ESP32 log ({counts}).{example} {remedy}"
-    )
+        remedy = (
+            "Rows must start with CSI_DATA. If there are none, check that a sender was on the same channel."
+        )
+    problem = f"no valid frames in this ESP32 log (skipped: {packets.causes})."
+    return RadioposeError(f"{packets.source.path}: {problem}{example} {remedy}")

@@ -14,6 +14,7 @@ from radiopose.formats.captures.text_numbers import MARGIN, Numbers
 
 MAX_LINE_BYTES = 1 << 16
 UNFINISHED = "row cut short"
+HEADLESS = "row without its start"
 UNKNOWN_COLUMNS = "row with the wrong columns"
 NOT_NUMBERS = "row with text among its numbers"
 WRONG_COUNT = "row with the wrong count of values"
@@ -109,7 +110,7 @@ def parse_lines(text: bytes) -> Rows:
     rows = _parse(text)
     if rows.skipped.total() >= len(rows.table) and (tidy := _tidied(text)) != text:
         again = _parse(tidy)
-        if len(again.table) > len(rows.table) or not rows.skipped:
+        if len(again.table) >= len(rows.table):
             return again
     return rows
 
@@ -148,7 +149,8 @@ def _parse(text: bytes) -> Rows:
     starts = starts[read_at(data, starts, "<u8") == int.from_bytes(b"CSI_DATA", "little")]
     is_header = read_at(data, starts - 4, "<u4") | 0x202020 == int.from_bytes(b"len,", "little")
     starts = starts[(data[starts + 8] == ord(",")) & ~is_header]
-    line_ends = first_after((marked == ord("\n")) | (marked == ord("\r")), starts)
+    is_line_end = (marked == ord("\n")) | (marked == ord("\r"))
+    line_ends = first_after(is_line_end, starts)
     opens = first_after(marked == ord("["), starts)
     closes = first_after(marked == ord("]"), opens)
 
@@ -168,6 +170,10 @@ def _parse(text: bytes) -> Rows:
                 table[rows] = part
             cause[rows] = np.select(list(faults.values()), [causes.index(fault) for fault in faults])
     skipped = +Counter(dict(zip(causes[1:], np.bincount(cause, minlength=6)[1:].tolist(), strict=True)))
+    if len(brackets := marks.compress(marked == ord("]"))) > finished.sum():
+        after_numbers = numbers.ends.between(brackets - MARGIN, brackets) >= 12
+        headless = np.setdiff1d(first_after(is_line_end, brackets[after_numbers]), line_ends)
+        skipped += Counter({HEADLESS: len(headless)})
     shown = np.flatnonzero(cause)[:1]
     line = b"".join(text[starts[row] - MARGIN : line_ends[row] - MARGIN] for row in shown)
     return Rows(numbers, table.compress(cause == 0), skipped, line)

@@ -1,7 +1,7 @@
 """What the pairs in an ESP32's CSI buffer are, for files and live input alike."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -125,7 +125,7 @@ def _is_twelve_bit(values: np.ndarray) -> np.ndarray:
     return ((high >= -8) & (high < 16)).all(axis=1) & (abs(np.diff(low)).mean(axis=1) > 16)
 
 
-@cache
+@lru_cache(1024)
 def _candidates(size: int, flags: Flags) -> tuple[list[tuple[Field, ...]], np.ndarray, np.ndarray]:
     """Each possible layout's fields, and `filled @ weights + costs`: how badly its nulls fit a buffer."""
     layouts = [

@@ -121,7 +121,7 @@ def _measurements(single: Stream, numbers: np.ndarray, tags: np.ndarray) -> Iter
 
 
 def _opens(known: np.ndarray, links: np.ndarray) -> np.ndarray:
-    """True at each measurement's first packet. The sequence can be stuck, so a repeated link opens one too."""
+    """True at each measurement's first packet. The sequence can be stuck, so a repeated link opens one."""
     if not np.ptp(links):
         return np.ones(len(links), bool)
     opens, seen = known.tolist(), 0

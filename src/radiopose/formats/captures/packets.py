@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from radiopose.core.capture import Capture, Estimate, Stream
-from radiopose.core.errors import RadioposeError
+from radiopose.core.errors import RadioposeError, listed
 from radiopose.formats.captures.records import read_at
 from radiopose.formats.captures.source import Source
 from radiopose.formats.captures.timing import time_line
@@ -85,6 +85,11 @@ class Packets:
     _heard: list[Heard] = field(default_factory=list)
     _streams: dict[tuple[Shape, int], _Growing] = field(default_factory=dict)
 
+    @property
+    def causes(self) -> str:
+        """Why records were skipped, for a message."""
+        return listed(f"{cause}: {count:,}" for cause, count in (+self.skipped).most_common())
+
     def add(self, heard: Heard, batches: Iterable[Batch]) -> None:
         """Decode a block. Its packets that are in no batch are left out, and should be counted as skipped."""
         pieces = defaultdict(list)
@@ -107,9 +112,8 @@ class Packets:
 
     def finish(self) -> Capture:
         if not self.frames:
-            causes = "; ".join(f"{count:,} {cause}" for cause, count in self.skipped.most_common(5) if count)
             raise RadioposeError(
-                f"{self.source.path}: this {self.format} file has no valid frames ({causes or 'no records'}). "
+                f"{self.source.path}: no valid frames in this {self.format} file (skipped: {self.causes}). "
                 "Check that the capture tool was reporting CSI, and record again."
             )
         _, rssi, clocks, host, tags = zip(*self._heard, strict=True)

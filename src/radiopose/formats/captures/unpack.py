@@ -8,7 +8,7 @@ import numpy as np
 
 from radiopose.formats.captures.records import as_slice, read_rows
 
-_PIECE_VALUES = 1 << 16  # so that the steps between raw bytes and the result stay in the cache
+_PIECE_VALUES = 1 << 17  # so that the steps between raw bytes and the result stay in the cache
 _LONG_RUN = 32  # numbers; from here on, slices beat picking them one by one
 
 
