@@ -133,10 +133,10 @@ def label(
     from radiopose.camera.video import label_video
     from radiopose.cli.facts import label_facts
     from radiopose.core.files import require_not_input
-    from radiopose.formats.labels.native import check_suffix, write_labels
+    from radiopose.formats.labels.native import check_output, write_labels
 
-    check_suffix(output)
     require_not_input(output, video)
+    check_output(output)
     with _progress("Labelling") as advance:
         labels = label_video(video, advance)
     write_labels(output, labels)

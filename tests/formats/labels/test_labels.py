@@ -138,6 +138,14 @@ def test_our_own_file_comes_back_whole(tmp_path, name, labels):
     np.testing.assert_equal(vars(read_labels(tmp_path / name)), vars(labels))
 
 
+@pytest.mark.parametrize("name", ["own.json", "own.npz"])
+def test_only_our_own_labels_are_written_over(write, tmp_path, name):
+    for _ in range(2):
+        write_labels(tmp_path / name, OWN)
+    with pytest.raises(RadioposeError, match="would be lost"):
+        write_labels(write(alphapose(0), name), OWN)
+
+
 def test_version_1_as_the_manual_gives_it(write):
     text = """{"version": 1, "format": "radiopose-labels", "joints": ["head"], "unit": "px",
         "time": [0, 0.5], "keypoints": [[[320, 80]], [[null, null]]]}"""

@@ -28,13 +28,21 @@ _AS_IN_RECORDINGS = (
 )
 
 
-def check_suffix(path: Path) -> None:
+def check_output(path: Path) -> None:
     if path.is_dir() or path.suffix.lower() not in (".json", ".npz", ""):
         raise RadioposeError(f"{path}: labels are written to a .json or .npz file. Name one.")
+    if path.is_file():
+        with path.open("rb") as file:
+            head = file.read(2048)
+        # Either form names its format at once; NumPy stores text as UTF-32.
+        if head and not any(FORMAT.encode(encoding) in head for encoding in ("utf-8", "utf-32-le")):
+            raise RadioposeError(
+                f"{path} holds something other than our labels, and would be lost. Choose another."
+            )
 
 
 def write_labels(path: StrPath, labels: Labels) -> None:
-    check_suffix(path := Path(path))
+    check_output(path := Path(path))
     values: dict[str, Any] = {
         "format": FORMAT,
         "joints": labels.joints,
