@@ -1,5 +1,6 @@
 """The command line. Commands are thin, and import what they need only when they run."""
 
+import io
 import logging
 import signal
 import sys
@@ -21,6 +22,8 @@ for group in (demo, models, evaluate, predict, compare, simulate, files, radar, 
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe cannot spell every name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("radiopose")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
