@@ -9,7 +9,17 @@ from radiopose.simulation.body import AT_EASE, SIDES, Controls, Person
 
 # Beside the body's controls: metres walked so far, how much it fidgets, and whether it is in the room.
 _START: dict[str, Any] = AT_EASE | {"walked": 0.0, "restless": 1.0, "here": 1.0}
-_FIDGET = {"bend": 0.02, "twist": 0.05, "nod": 0.06, "roll": 0.008, "right_hand": 0.02, "left_hand": 0.02}
+_FIDGET = {
+    "place": 0.015,
+    "pitch": 0.012,
+    "heading": 0.04,
+    "bend": 0.02,
+    "twist": 0.05,
+    "nod": 0.06,
+    "roll": 0.008,
+    "right_hand": 0.02,
+    "left_hand": 0.02,
+}
 
 
 class Motion:

@@ -10,6 +10,8 @@ from radiopose.simulation.room import Radar, Room
 
 SAMPLE_RATE = 1e6
 SWEEP_SECONDS = 1e-3
+# From the radar's position: the sender, a receiver beside it, and more on cables.
+_ANTENNAS = (-0.08, 0, 0), (0.08, 0, 0), (1.5, 0, 0), (-1.5, 0, 0), (0, 0, 1.1)
 _PHASE_NOISE = 0.001  # radians from sweep to sweep: one oscillator serves both ends, so little is left
 
 
@@ -24,9 +26,6 @@ class Fmcw:
             settings.carrier, settings.bandwidth, SWEEP_SECONDS, round(SWEEP_SECONDS * SAMPLE_RATE)
         )
         self.links, self.subcarriers = radar_links(settings.receivers), self.sweep.subcarriers
-        # Receivers half a wavelength apart, two to a row, and the sender 15 cm to their left.
-        row, column = np.divmod(np.arange(settings.receivers), 2)
-        offsets = np.stack([column, 0 * row, row], axis=1) * self.sweep.wavelength / 2
         position = settings.position or (room.size[0] / 2, max(room.corners[0, 1] - 1.3, 0.2), 1.1)
         ends = np.array([(0, receiver + 1) for receiver in range(settings.receivers)])
         # For frames, two samples in each subcarrier stand for all of them, with as much less noise.
@@ -34,9 +33,8 @@ class Fmcw:
         self._averaged = 1 if raw else self.sweep.snapshot * self.sweep.samples / MAX_SUBCARRIERS
         self._noise = 0.5 * 10 ** (-room.snr_db / 20)
         self._raw = raw
-        self.channel = room_channel(
-            room, position + np.vstack([(-0.15, 0, 0), offsets]), ends, simulated.frequencies
-        )
+        antennas = np.add(position, _ANTENNAS[: settings.receivers + 1]).clip(0.05, np.add(room.size, -0.05))
+        self.channel = room_channel(room, antennas, ends, simulated.frequencies)
 
     def measure(self, response: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         heard = response if self._raw else to_subcarriers(response)

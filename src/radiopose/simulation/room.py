@@ -48,7 +48,7 @@ class Radar(_Settings):
     position: Point | None = None
     carrier: Number = Field(5.75e9, ge=2e9, le=1e11)  # Hz
     bandwidth: Number = Field(160e6, ge=1e6, le=1e9)  # Hz
-    receivers: Count = Field(2, ge=1, le=8)
+    receivers: Count = Field(2, ge=1, le=4)
 
 
 class Room(_Settings):

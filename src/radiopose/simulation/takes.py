@@ -19,7 +19,9 @@ _ROAMING = ("walking", "falling", "lying")
 def simulate_take(
     room: Room, activity: str, person: int = 0, seed: int = 0, seconds: float | None = None
 ) -> Recording:
-    """Some takes begin with the way into their activity, so that a set holds every motion of a scene."""
+    """So that a set holds every motion of a scene, some takes begin with the way into their activity,
+    and of every four walks the third comes into the room and the fourth leaves it.
+    """
     seconds = room.seconds if seconds is None else seconds
     rng = room.random("take", activity, person, seed)
     steps, lead = [(activity, seconds + 2)], rng.uniform(-2, 1)
@@ -29,6 +31,11 @@ def simulate_take(
         lead = min(3.5, seconds * 0.45)
         if activity == "standing":
             steps.insert(0, (str(rng.choice(["lying", "lying", "sitting"])), 1))
+    elif activity == "walking" and "empty" in room.activities and seed % 4 == 3:
+        steps, lead = [(activity, seconds), ("empty", seconds)], rng.uniform(0.3, 0.7) * seconds
+    elif activity == "walking" and "empty" in room.activities and seed % 4 == 2:
+        steps.insert(0, ("empty", 2))
+        lead = rng.uniform(0, 0.25) * min(seconds, 8)
     scene = Scene(room, steps, person, seed)
     take = scene.recording(max(scene.spans[-1].start - lead, 0), seconds)
     return replace(
