@@ -36,6 +36,13 @@ def test_two_movers_are_told_apart_despite_an_unbalanced_mixer(tmp_path, bandwid
     assert (np.array([errors(*pair) for pair in zip(targets, movers, strict=True)]) < (0.5, 0.03)).all()
 
 
+@pytest.mark.parametrize("swapped", [False, True])
+def test_the_other_sign_convention_draws_a_warning(tmp_path, caplog, swapped):
+    signal = dechirped([*ROOM, MOVER], 150e6, seconds=0.3)
+    assert bool(targets_in(signal.conj() if swapped else signal, 150e6, tmp_path)) != swapped
+    assert ("negative range" in caplog.text) == swapped
+
+
 def test_silence_has_no_target(tmp_path):
     assert targets_in(np.zeros(50_000, complex), 25e6, tmp_path) == []
 

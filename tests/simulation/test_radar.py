@@ -21,14 +21,16 @@ def walk(tmp_path_factory):
 
 def test_the_strongest_target_is_the_walker(walk):
     recording, sweeps = walk
-    ranges = np.linalg.norm(recording.keypoints[:, 1] - ROOM.radar.position, axis=-1)
-    speeds = np.gradient(ranges) * recording.rate
+    antennas = np.add(ROOM.radar.position, [[[-0.08, 0, 0]], [[0.08, 0, 0]], [[1.5, 0, 0]]])
+    out, *back = np.linalg.norm(recording.keypoints[:, 1] - antennas, axis=-1)
+    ranges = (out + back) / 2  # as each receiver sees the chest
+    speeds = np.gradient(ranges, axis=1) * recording.rate
     strongest = {target.time_s: target for target in sweeps.survey().targets[::-1]}.values()
     times, found_ranges, found_speeds, _ = np.array(list(strongest)).T
     frames = (times * recording.rate).astype(int)
     assert len(frames) > 10
-    assert np.median(np.abs(found_ranges - ranges[frames])) < 0.3
-    assert np.median(np.abs(found_speeds - speeds[frames])) < 0.1
+    assert np.median(np.abs(found_ranges - ranges[:, frames]).min(axis=0)) < 0.3
+    assert np.median(np.abs(found_speeds - speeds[:, frames]).min(axis=0)) < 0.1
 
 
 def test_frames_made_from_sweeps_are_the_simulators_own(walk):

@@ -71,3 +71,11 @@ def to_subcarriers(sweeps: np.ndarray) -> np.ndarray:
     """(..., samples) to (..., at most 64), each the mean over an equal share of the band."""
     edges = np.linspace(0, sweeps.shape[-1], min(sweeps.shape[-1], MAX_SUBCARRIERS) + 1).round().astype(int)
     return np.add.reduceat(sweeps, edges[:-1], axis=-1) / np.diff(edges).astype(np.float32)
+
+
+def is_mirrored(sweeps: np.ndarray) -> bool:
+    """Does what changes in (sweeps, samples) lie at negative range, as with a falling sweep?"""
+    changes = (sweeps - sweeps.mean(axis=0)) * np.hanning(sweeps.shape[1])
+    power = (np.abs(np.fft.ifft(changes)) ** 2).mean(axis=0)
+    half = len(power) // 2
+    return bool(power[half:-1].max() > 4 * power[:half].max())

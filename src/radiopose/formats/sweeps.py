@@ -10,7 +10,7 @@ import numpy as np
 from radiopose.core.errors import RadioposeError
 from radiopose.core.files import StrPath
 from radiopose.core.recording import Recording
-from radiopose.dsp.fmcw import Sweep, radar_links, to_subcarriers
+from radiopose.dsp.fmcw import Sweep, is_mirrored, radar_links, to_subcarriers
 from radiopose.dsp.sweep_edges import first_edge, other_period, surprise
 from radiopose.dsp.targets import RangeDoppler, Target
 from radiopose.formats.sigmf import Sigmf
@@ -98,6 +98,12 @@ class Sweeps:
             yield RangeDoppler.of(self.sweep, sweeps, middle)
 
     def survey(self) -> Survey:
+        if is_mirrored(self.read(0, min(self.sweep.look, self.count))[0]):
+            log.warning(
+                "%s: its moving echoes lie at negative range, where no target is looked for. "
+                "If the sweep falls, or I and Q are swapped, conjugate the samples.",
+                self.file.path,
+            )
         group = -(-len(self._look_starts()) // _COLUMNS)
         targets, motion, best = [], [], (False, -np.inf)
         columns: list[np.ndarray] = []

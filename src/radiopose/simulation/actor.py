@@ -79,7 +79,7 @@ class Actor:
         return rise is not None
 
     def _anywhere(self) -> np.ndarray:
-        return self.rng.uniform(self.low, self.high)
+        return self.rng.uniform(self.low, self.high, 2)
 
     def _cabinet(self, number: int) -> np.ndarray:
         share = (number + 0.5) / len(OPERATIONS)

@@ -1,6 +1,7 @@
 """An articulated body: a few controls in, joints with constant bone lengths out."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ JOINTS = SKELETONS["powerskel17"].joints
 SIDES = {"right": -1, "left": 1}
 # The controls, standing at ease. Angles are in radians. A hand is (forward, outward, up) from its
 # shoulder in arm lengths, and a foot the same from its hip in leg lengths.
-AT_EASE = {
+AT_EASE: dict[str, Any] = {
     "place": (0.0, 0.0),  # of the point between the feet
     "heading": 0.0,
     "pitch": 0.0,  # of the whole body, forward

@@ -85,7 +85,7 @@ ROUNDS: dict[str, Keys] = {
 
 def on_floor(quarter: int, rng: np.random.Generator) -> Pose:
     """Lying still with the head to the front (0), left (1), back (2) or right (3) of where one stood."""
-    pose = {"bend": 0.0, "twist": 0.0, "nod": 0.0, "restless": 0.0, "pitch": 0.0, "roll": 0.0}
+    pose: Pose = dict.fromkeys(["bend", "twist", "nod", "restless", "pitch", "roll"], 0.0)
     for side in ("right", "left"):
         spread, curl = rng.uniform(0, 1, 2)
         if quarter % 2:
