@@ -61,9 +61,11 @@ def serving(model: Path, site: VirtualSite, folder: Path) -> Iterator[tuple[psut
     server = psutil.Popen(
         [sys.executable, "-m", "radiopose", *arguments], env=environment, stderr=subprocess.DEVNULL
     )
+    cores = server.cpu_affinity() if hasattr(server, "cpu_affinity") else []
     try:
-        if hasattr(server, "cpu_affinity"):
-            server.cpu_affinity(server.cpu_affinity()[-1:])
+        if cores:
+            server.cpu_affinity(cores[-1:])
+            psutil.Process().cpu_affinity(cores[:-1] or cores)
         while server.poll() is None:
             with suppress(ConnectionError):
                 get(http.client.HTTPConnection("127.0.0.1", web), "/api/health")
@@ -73,6 +75,8 @@ def serving(model: Path, site: VirtualSite, folder: Path) -> Iterator[tuple[psut
     finally:
         server.terminate()
         server.wait()
+        if cores:
+            psutil.Process().cpu_affinity(cores)
 
 
 def measure(model: Path, rooms: int, folder: Path, seconds: float = SECONDS) -> list[Row]:

@@ -22,6 +22,7 @@ from radiopose.sensors.room import Frames
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.05
+GATHER_SECONDS = 0.006  # for more rooms to join a run of the graph, which halves the cost of each
 IDLE_SECONDS = 0.25
 Listener = Callable[[list[Reading]], None]  # called on the engine's thread, so it must not block
 
@@ -67,7 +68,11 @@ class Engine:
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
-            self.process(self.source.poll(POLL_SECONDS))
+            batch = list(self.source.poll(POLL_SECONDS))
+            gathered = self.source.now() + GATHER_SECONDS
+            while 0 < len(batch) < len(self.rooms) and (rest := gathered - self.source.now()) > 0:
+                batch += self.source.poll(rest)
+            self.process(batch)
             self.attend()
 
     def process(self, batch: Sequence[Frames]) -> None:

@@ -5,6 +5,7 @@ import math
 import time as clock
 from collections import deque
 from itertools import compress
+from zlib import crc32
 
 import numpy as np
 
@@ -47,6 +48,7 @@ class Room:
         self.moved_channel = False
         self.links: tuple[str, ...] = ()
         self._store, self._started = store, now
+        self._phase = crc32(name.encode()) / 2**32
         self._layout: tuple[object, ...] = ()
         self._channel: int | None = None
         self._simulated_radio = False
@@ -105,7 +107,7 @@ class Room:
     def accept(self, frames: Frames, index: int, pose: Pose | None) -> Reading:
         """Take one frame, with the model's answer if there is a model."""
         time = frames.time + index / frames.rate
-        due = self.watch.is_due(time)
+        due = self.watch.is_due(time, self._phase)
         self._unseen.append(frames.csi[index])
         if due and self.detector:
             self._sense(self.detector, np.array(self._unseen), time)

@@ -1,5 +1,6 @@
 """The whole monitor: input, rooms, outputs and HTTP, each on a thread of its own."""
 
+import gc
 import logging
 import socket
 import threading
@@ -132,6 +133,7 @@ class Server:
     def wait(self) -> None:
         """Until Ctrl-C. If a part of the server dies, so does the whole, for its service to restart."""
         log.info("The monitor is at %s. Stop it with Ctrl-C.", self.url)
+        gc.freeze()  # or each full collection would walk every imported module while poses wait
         with suppress(KeyboardInterrupt):
             while not self._stop.wait(0.5):  # in short waits, which Windows can interrupt
                 pass

@@ -16,7 +16,7 @@ from radiopose.monitor.settings import STILL_SECONDS, Rules, Zone
 from radiopose.monitor.stillness import StillnessRule
 from radiopose.monitor.zones import Fence
 
-LOOK_SECONDS = 0.095  # about ten looks a second, whatever the frame rate
+LOOK_SECONDS = 0.1  # whatever the frame rate
 MEDIAN_OF = 3  # looks
 ARRIVAL_SECONDS = 1.0  # a briefer skeleton in an empty room is a ghost
 ZONE_SECONDS = (0.25, 3.0)  # inside before an alert, and outside before it ends
@@ -111,8 +111,9 @@ class Watch:
         """Somebody went down or stopped moving here, and has not been seen to leave."""
         return bool(self.body.joints) and (self._fall.down_since is not None or self._stillness.settled)
 
-    def is_due(self, time: float) -> bool:
-        return time - self.time >= LOOK_SECONDS
+    def is_due(self, time: float, phase: float = 0.5) -> bool:
+        """Rooms that differ in `phase`, from 0 to 1, do not all look on the same frame."""
+        return time / LOOK_SECONDS + phase >= np.floor(self.time / LOOK_SECONDS + phase) + 1
 
     def look(
         self, time: float, state: str, keypoints: np.ndarray | None, blindness: str = "", hushed: bool = False
