@@ -93,6 +93,9 @@ def test_a_new_model_is_taken_without_stopping_and_a_broken_one_is_not(
         assert server.engine.rooms["bay"].model is first
         shutil.copytree(tiny_model, tmp_path / "first", dirs_exist_ok=True, copy_function=shutil.copy)
         until(lambda: server.engine.rooms["bay"].model is not first and not get(server, "health")["problems"])
+        site.write_text("")
+        assert "no longer has bay" in until(lambda: get(server, "health")["problems"])[0]
+        assert get(server, "rooms/bay")["model"] == "first"
 
 
 def test_mistakes_are_refused_at_the_start(tiny_model, tmp_path):

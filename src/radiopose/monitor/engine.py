@@ -46,9 +46,9 @@ class Engine:
         self.problems: list[Callable[[], str]] = [lambda: store.problem]  # each says what is wrong, or ""
         self._requests: queue.SimpleQueue[tuple[Callable[[], object], Future[None]]] = queue.SimpleQueue()
         self._idled = -math.inf
-        for alert in store.alerts():
-            if alert.room not in self.rooms and alert.replayed == replayed:
-                store.stamp(alert.id, "ended")  # its room has left the site, so nothing else would end it
+        for alert in store.alerts():  # nothing else would end those of an old replay, or of a removed room
+            if alert.replayed or (not replayed and alert.room not in self.rooms):
+                store.stamp(alert.id, "ended")
 
     def configure(self, site: MonitorSite, models: Mapping[str, Model]) -> None:
         for name, room in self.rooms.items():

@@ -60,7 +60,7 @@ class Room:
         self._heard = np.empty(0)  # (links,), when each was last heard
         self._open: dict[Event, str] = {}  # the id of each event's alert
         for alert in store.alerts():
-            if alert.room == name and alert.ended is None and alert.replayed == replayed:
+            if alert.room == name and alert.ended is None and not (alert.replayed or replayed):
                 self._open[Event(alert.kind, alert.zone)] = alert.id
         self.watch.events = dict.fromkeys(self._open, "")
 

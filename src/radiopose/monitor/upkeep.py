@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from radiopose.core.errors import RadioposeError
+from radiopose.core.errors import RadioposeError, listed
 from radiopose.inference.card import Body
 from radiopose.monitor.engine import Engine
 from radiopose.monitor.models import Model, stamp_of
@@ -71,6 +71,10 @@ class Upkeep:
             return
         try:
             site = MonitorSite.load(self._site_file) if self._site_file else self._started_with
+            if gone := self._started_with.rooms.keys() - site.rooms.keys():  # as in a half-saved file
+                raise RadioposeError(
+                    f"The site file no longer has {listed(sorted(gone))}. Restart if that is meant."
+                )
             models = load_models(site, list(self._engine.rooms), self._default, self._models)
         except Exception as error:  # whatever is wrong with the new files, the rooms stay watched
             self._failed = True

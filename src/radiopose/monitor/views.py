@@ -146,6 +146,10 @@ def _notes(room: Room, reading: Reading) -> list[str]:
         notes.append(f"The skeleton is doubtful: {UNFAMILIAR}.")
     if room.moved_channel:
         notes.append("The WiFi channel has changed since the start. A model holds for one channel only.")
+    if room.model and room.settings.nodes and room.settings.rate < 0.9 * room.model.rate:
+        notes.append(
+            f"The nodes measure too slowly for the model. Set the room's rate to {room.model.rate:g}."
+        )
     if room.model is None:
         notes.append("Fall alerts unavailable: with no model there is no skeleton, only motion.")
     elif not room.watch.detects_falls:
