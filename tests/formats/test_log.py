@@ -67,6 +67,13 @@ def test_guided_steps_become_labelled_takes(tmp_path, caplog):
     assert [take.activity for take in load_data(path)] == [empty.activity, "open door/left"]
 
 
+def test_an_empty_take_begins_with_the_way_out_if_the_camera_saw_it(tmp_path):
+    cues = [(-1, "lying"), (1.95, None), (4.95, "empty")]
+    _, leaving = read_takes(write(tmp_path / "log.mcap", 80, cues, seen=range(30)))
+    assert leaving.labelled.tolist() == [True] * 10 + [False] * 50
+    assert leaving.empty.tolist() == [False] * 30 + [True] * 30 and leaving.activity is None
+
+
 def test_a_camera_that_sees_nobody_does_not_make_the_room_empty(tmp_path):
     (take,) = read_takes(write(tmp_path / "log.mcap", 30, seen={3}))
     assert take.labelled.sum() == 1 and not take.empty.any()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from radiopose.core.link import Link
 from radiopose.formats import wire
 
-USUAL_GREETINGS = 2
+USUAL_GREETINGS = 5
 
 
 @dataclass(frozen=True)

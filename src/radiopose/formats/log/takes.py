@@ -44,12 +44,16 @@ def read_takes(path: StrPath, rate: float | None = None, split: bool = True) -> 
             if not (split and contents.cues):
                 takes.append(whole)
                 continue
+            ended = 0
             for number, (cue, frames) in enumerate(spans, 1):
-                take = whole.cut(frames.start, frames.stop)
+                # A model that has never seen anybody leave takes every exit for a fall.
+                with_exit = not cue.present and whole.labelled[ended : frames.start].any()
+                take = whole.cut(ended if with_exit else frames.start, frames.stop)
                 take.name = f"{whole.name}-{number:02}-{_file_name(str(cue.activity))}"
                 take.activity = cue.activity if cue.present else None
-                take.subject = take.subject if cue.present else None
+                take.subject = None if take.empty.all() else take.subject
                 takes.append(take)
+                ended = frames.stop
     if not takes:
         raise RadioposeError(f"{path} holds no packets from any of the guide's steps. Record it again.")
     return takes
