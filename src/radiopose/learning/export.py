@@ -2,7 +2,9 @@
 
 import hashlib
 import io
+import math
 import warnings
+from itertools import product
 from pathlib import Path
 
 import safetensors.torch
@@ -10,15 +12,27 @@ import torch
 from torch import Tensor, nn
 
 from radiopose.core.files import atomic_folder
+from radiopose.core.poses import Status
 from radiopose.inference.card import CARD, GRAPH, WEIGHTS, Card
 from radiopose.inference.estimator import STATUSES
-from radiopose.learning.method import Answer, Method, find_method, make_recipe
+from radiopose.learning.method import Method, find_method, make_recipe
 
 SILENCE_SECONDS = 0.5  # with no packet or point, after which there is no signal
 STARTING_SHARE = 0.4  # of that time heard, below which only a sure network may say `person`
-SURE = -4.0  # a logit of `empty`
+SURE = 4.0  # as a logit
 UNFAMILIAR_WIDENING = 3.0
-PERSON, EMPTY, NO_SIGNAL, UNFAMILIAR = map(STATUSES.index, ("person", "empty", "no_signal", "unfamiliar"))
+
+
+def decide(
+    heard: bool, settled: bool, maybe_empty: bool, empty: bool, surely_empty: bool, strange: bool
+) -> tuple[Status, float]:
+    """A frame's status, and the factor on its radii: NaN where no skeleton is shown."""
+    # One or two packets cannot show movement, so a doubt at the start is not yet an answer.
+    if not heard or (not settled and maybe_empty and not surely_empty):
+        return "no_signal", math.nan
+    if strange:
+        return "unfamiliar", math.nan if empty else UNFAMILIAR_WIDENING
+    return ("empty", math.nan) if empty else ("person", 1.0)
 
 
 class Deployed(nn.Module):
@@ -28,6 +42,16 @@ class Deployed(nn.Module):
         super().__init__()
         self.method = method
         self.window = max(round(SILENCE_SECONDS * method.radio.rate), 3)
+        self.thresholds = torch.tensor(
+            [0, STARTING_SHARE, -SURE, 0, SURE, 1]
+        )  # for the arguments of `decide`
+        # The graph holds `decide` as a table of all its cases.
+        statuses, factors = zip(*(decide(*case) for case in product([False, True], repeat=6)), strict=True)
+        self.digits = 2.0 ** torch.arange(5, -1, -1)
+        self.statuses = torch.tensor([STATUSES.index(status) for status in statuses])
+        self.radii = torch.tensor(factors)[:, None] * method.radius_scale
+        self.shown = torch.tensor(factors)[:, None, None] * 0 + 1
+        self.hidden = torch.tensor(factors).isnan()
 
     def initial_state(self, batch: int) -> list[Tensor]:
         return [torch.zeros(batch, 1, self.window - 1), *self.method.initial_state(batch)]
@@ -37,33 +61,21 @@ class Deployed(nn.Module):
     ) -> dict[str, Tensor]:
         answer, memory = self.method.answer(self.method.encode(radio, rssi), valid, state[1:])
         heard = torch.cat([state[0], valid.float().amax(dim=-1).unsqueeze(1)], dim=-1)
-        outputs = self._decide(answer, nn.functional.avg_pool1d(heard, self.window, 1).squeeze(1))
+        share = nn.functional.avg_pool1d(heard, self.window, 1).transpose(1, 2)
+        empty = 0 * share - 2 * SURE if answer.empty is None else answer.empty
+        strangeness = 0 * share if answer.strangeness is None else answer.strangeness
+        signs = torch.cat([share, share, empty, empty, empty, strangeness], dim=-1) > self.thresholds
+        case = (signs.float() @ self.digits).long()
+        outputs = {"status": self.statuses[case]}
+        if answer.keypoints is not None:
+            outputs["keypoints"] = answer.keypoints * self.shown[case]
+            outputs["radius"] = (
+                self.radii[case] if answer.spread is None else self.radii[case] * answer.spread
+            )
+        if answer.activity is not None:
+            outputs["activity"] = torch.where(self.hidden[case], -1, answer.activity.argmax(dim=-1))
         states = [heard[..., 1 - self.window :], *memory]
         return outputs | {f"next_state_{n}": tensor for n, tensor in enumerate(states)}
-
-    def _decide(self, answer: Answer, heard: Tensor) -> dict[str, Tensor]:
-        """`heard` (batch, time) is the share of recent frames that had a packet."""
-        silent = heard == 0
-        status = torch.where(silent, NO_SIGNAL, PERSON)
-        nobody = silent
-        if answer.empty is not None:
-            # One or two packets cannot show movement, so a doubt at the start is not yet an answer.
-            silent = silent | (heard < STARTING_SHARE) & (answer.empty > SURE) & (answer.empty < -SURE)
-            nobody = silent | (answer.empty > 0)
-            status = torch.where(answer.empty > 0, EMPTY, status)
-        widening: Tensor | float = 1.0
-        if answer.strangeness is not None:
-            status = torch.where(answer.strangeness > 1, UNFAMILIAR, status)
-            widening = torch.where(answer.strangeness > 1, UNFAMILIAR_WIDENING, 1.0)
-        outputs = {"status": torch.where(silent, NO_SIGNAL, status)}
-        if answer.keypoints is not None:
-            shown = torch.where(nobody, torch.nan, widening).unsqueeze(-1)
-            radius = self.method.radius_scale * shown
-            outputs["radius"] = radius if answer.spread is None else radius * answer.spread
-            outputs["keypoints"] = answer.keypoints + 0 * shown.unsqueeze(-1)
-        if answer.activity is not None:
-            outputs["activity"] = torch.where(nobody, -1, answer.activity.argmax(dim=-1))
-        return outputs
 
 
 @torch.no_grad()

@@ -60,8 +60,8 @@ class Answer(NamedTuple):
     keypoints: Tensor | None = None  # (batch, time, joints, axes), in the labels' unit
     spread: Tensor | None = None  # (batch, time, joints), in proportion to the expected error
     activity: Tensor | None = None  # (batch, time, activities), logits
-    empty: Tensor | None = None  # (batch, time), above 0 if nobody is there
-    strangeness: Tensor | None = None  # (batch, time), above 1 if the radio is unfamiliar
+    empty: Tensor | None = None  # (batch, time, 1), above 0 if nobody is there
+    strangeness: Tensor | None = None  # (batch, time, 1), above 1 if the radio is unfamiliar
 
 
 class Method(nn.Module):

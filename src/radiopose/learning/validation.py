@@ -12,7 +12,7 @@ from radiopose.learning.cache import Cache
 from radiopose.learning.method import Method
 
 # Validation takes are by the people who were trained on. A little over 90 % there leaves 90 % for others.
-COVERAGE = 0.91
+COVERAGE = 0.93
 MOST_FRAMES = 100_000  # kept for scoring, from all over the validation takes
 
 
@@ -56,7 +56,7 @@ def _score(method: Method, seen: dict[str, np.ndarray]) -> Validation:
     scores: dict[str, float | None] = {}
     off = np.empty((0, len(method.body.joints)))
     if "empty" in seen and (known := seen["declared"] >= 0).any():
-        scores["presence_accuracy"] = 100 * np.mean((seen["empty"] > 0)[known] == seen["declared"][known])
+        scores["presence_accuracy"] = 100 * np.mean((seen["empty"] > 0)[known, 0] == seen["declared"][known])
     if "activity" in seen and (known := seen["named"] >= 0).any():
         scores["activity_accuracy"] = 100 * np.mean(
             seen["activity"][known].argmax(-1) == seen["named"][known]

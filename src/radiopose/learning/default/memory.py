@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+EVERY = slice(None)
+
 
 def delayed(x: Tensor, state: Tensor, lag: int = 1) -> tuple[Tensor, Tensor]:
     """x (batch, time, ...) as it was `lag` frames before. The state is its last `lag` frames."""
@@ -24,10 +26,11 @@ class RunningMean(nn.Module):
     def initial_state(self, batch: int, channels: int) -> Tensor:
         return torch.zeros(batch, len(self.rates), 1, channels)
 
-    def forward(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """(batch, time, channels) to (batch, spans, time, channels)."""
-        time = torch.arange(x.shape[1], device=x.device, dtype=torch.float32).unsqueeze(1)
-        age = (time - time.T) * self.rates
+    def forward(self, x: Tensor, state: Tensor, frames: slice = EVERY) -> tuple[Tensor, Tensor]:
+        """(batch, time, channels) to (batch, spans, time, channels), worked out for `frames` only."""
+        past = torch.arange(x.shape[1], device=x.device, dtype=torch.float32)
+        time = past[frames].unsqueeze(1)
+        age = (time - past) * self.rates
         weights = torch.where(age >= 0, _decay(age.abs()), 0) * (1 - torch.exp(-self.rates))
         means = weights @ x.unsqueeze(1) + _decay((time + 1) * self.rates) * state
         return means, means[:, :, -1:]
@@ -38,23 +41,23 @@ def _decay(age: Tensor) -> Tensor:
 
 
 class DilatedStack(nn.Module):
-    """Residual layers that each join the present with one earlier frame, twice as far back each time."""
+    """Residual layers that each join the present with one earlier frame, `lag` frames back."""
 
-    def __init__(self, width: int, layers: int, dropout: float) -> None:
+    def __init__(self, width: int, lags: Sequence[int], dropout: float) -> None:
         super().__init__()
-        self.width, self.dropout, self.lags = width, dropout, [2**n for n in range(layers)]
-        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in self.lags)
-        self.layers = nn.ModuleList(nn.Linear(2 * width, width) for _ in self.lags)
+        self.width, self.lags, self.dropout = width, lags, dropout
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in lags)
+        self.layers = nn.ModuleList(nn.Linear(2 * width, width, bias=False) for _ in lags)
 
-    def initial_state(self, batch: int) -> list[Tensor]:
-        return [torch.zeros(batch, lag, self.width) for lag in self.lags]
+    def initial_state(self, batch: int, stride: int = 1) -> list[Tensor]:
+        return [torch.zeros(batch, lag // stride, self.width) for lag in self.lags]
 
-    def forward(self, x: Tensor, state: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
-        """(batch, time, width) to the same."""
+    def forward(self, x: Tensor, state: list[Tensor], stride: int = 1) -> tuple[Tensor, list[Tensor]]:
+        """(batch, time, width) to the same. `x` may hold every `stride`th frame, if that divides each lag."""
         after = []
         for lag, norm, layer, before in zip(self.lags, self.norms, self.layers, state, strict=True):
             present = norm(x)
-            past, kept = delayed(present, before, lag)
+            past, kept = delayed(present, before, lag // stride)
             change = torch.relu(layer(torch.cat([past, present], dim=-1)))
             if self.training:  # One mask for a whole clip: its frames are too alike for masks of their own.
                 change = change * nn.functional.dropout(torch.ones_like(change[:, :1]), self.dropout)

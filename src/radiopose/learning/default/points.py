@@ -5,6 +5,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
+from radiopose.learning.default.memory import EVERY
 from radiopose.learning.method import Batch
 
 HIDDEN, FEATURES = 32, 64
@@ -29,8 +30,9 @@ class PointStage(nn.Module):
         return []
 
     def forward(
-        self, frames: Tensor, valid: Tensor, state: list[Tensor]
+        self, frames: Tensor, valid: Tensor, state: list[Tensor], wanted: slice = EVERY
     ) -> tuple[Tensor, None, list[Tensor]]:
+        frames, valid = frames[:, wanted], valid[:, wanted]
         standard = (frames - self.centre) * self.scale
         features = self.each(standard / torch.sqrt(1 + standard.abs()))
         used = valid.to(features.dtype).unsqueeze(-1)

@@ -13,6 +13,19 @@ MOST_DELAYS = 48  # 7 m of range at 1 GHz of bandwidth
 NEPERS_PER_DB = math.log(10) / 20
 
 
+class Fixed(nn.Module):
+    """A product with a constant matrix. To pick or sum along a short axis, nothing is faster."""
+
+    matrix: Tensor
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        super().__init__()
+        self.register_buffer("matrix", torch.tensor(matrix, dtype=torch.float32), persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x @ self.matrix
+
+
 class WifiShape(nn.Module):
     """A packet's curve across subcarriers, free of the receiver's gain, phase and timing.
 
@@ -21,48 +34,40 @@ class WifiShape(nn.Module):
     nepers, log amplitude's of degree 1 and up, and phase's of degree 2 and up.
     """
 
-    amplitude_basis: Tensor
-    steps: Tensor
-    phase_basis: Tensor
-
     def __init__(self, radio: Radio, degree: int) -> None:
         super().__init__()
         tones = np.array(radio.subcarriers, float)
-        degree = min(degree, len(tones) - 1)
-        self.phase = radio.phase and degree > 1
+        degree, self.phase = min(degree, len(tones) - 1), radio.phase
         across = (tones - tones.mean()) / max(np.ptp(tones) / 2, 1)
         basis, triangle = np.linalg.qr(np.polynomial.legendre.legvander(across, degree))
         basis *= np.sign(np.diag(triangle)) / math.sqrt(len(tones))
         ascending = np.eye(len(tones))[:, np.argsort(tones)]
         # Phase is the running sum of the wrapped steps between neighbouring subcarriers.
         summed = np.triu(np.ones((len(tones) - 1, len(tones))), 1) @ ascending.T
-        self._complex = radio.phase
-        for name, matrix in {
-            "amplitude_basis": basis[:, 1:] / 2,
-            "steps": np.diff(ascending),
-            "phase_basis": 2 * math.pi * summed @ basis[:, 2:],
-        }.items():
-            self.register_buffer(name, torch.tensor(matrix, dtype=torch.float32), persistent=False)
-        self.terms = 1 + degree + self.phase * (degree - 1)
+        self.floor = Fixed(np.full((len(tones), 1), FADE_FLOOR / len(tones)))
+        self.amplitude_terms = Fixed(basis[:, 1:] / 2)
+        self.steps = Fixed(np.diff(ascending) / (2 * math.pi))
+        self.phase_terms = Fixed(2 * math.pi * summed @ basis[:, 2:]) if self.phase and degree > 1 else None
+        self.terms = 1 + degree + (degree - 1 if self.phase_terms else 0)
         # Terms whose changes are summed into one measure of movement.
-        self.groups = [
-            group for group in ([0], [1], list(range(2, self.terms))) if group and group[0] < self.terms
-        ]
-        # A moving echo turns these pairs a quarter of a cycle apart, one way or the other as it nears or leaves.
+        groups = [0], [1], list(range(2, self.terms))
+        self.groups = [group for group in groups if group and group[0] < self.terms]
+        # A moving echo swings these a quarter of a cycle apart.
         pairs = [(0, 1), (1, 2)] + self.phase * [(1, degree + 1), (2, degree + 1), (3, degree + 2)]
         self.pairs = [pair for pair in pairs if max(pair) < self.terms] or [(0, 0)]
 
     def forward(self, radio: Tensor, rssi: Tensor) -> Tensor:
         """(batch, time, links, terms)."""
-        real, imaginary = (radio[..., 0::2], radio[..., 1::2]) if self._complex else (radio, None)
+        real, imaginary = (radio[..., 0::2], radio[..., 1::2]) if self.phase else (radio, None)
+        real = real + 1e-18  # so that nothing is divided by zero, or has a logarithm of it
         power = real * real if imaginary is None else real * real + imaginary * imaginary
-        floor = FADE_FLOOR * power.mean(dim=-1, keepdim=True) + 1e-36
-        terms = [NEPERS_PER_DB * rssi.unsqueeze(-1), torch.log(power + floor) @ self.amplitude_basis]
-        if self.phase:
-            real = real + 1e-20
-            turns = torch.atan(imaginary / real) / (2 * math.pi) - torch.sign(real) / 4
-            steps = turns @ self.steps
-            terms.append((steps - steps.round()) @ self.phase_basis)
+        terms = [
+            NEPERS_PER_DB * rssi.unsqueeze(-1),
+            self.amplitude_terms(torch.log(power + self.floor(power))),
+        ]
+        if self.phase_terms:
+            steps = self.steps(torch.atan(imaginary / real) - torch.sign(real) * (math.pi / 2))  # in turns
+            terms.append(self.phase_terms(steps - steps.round()))
         return torch.cat(terms, dim=-1)
 
 
@@ -72,8 +77,6 @@ class RangeProfile(nn.Module):
     The terms are RSSI, which is left at zero, then real and imaginary parts in turn.
     """
 
-    transform: Tensor
-
     def __init__(self, radio: Radio) -> None:
         super().__init__()
         tones = np.array(radio.subcarriers)
@@ -81,11 +84,10 @@ class RangeProfile(nn.Module):
         window = np.hanning(np.ptp(tones) + 3)[1 + tones - tones.min(), None]
         echoes = window * np.exp(2j * np.pi * np.outer(tones, delays) / (np.ptp(tones) + 1)) / window.sum()
         transform = np.kron(echoes.real, np.eye(2)) + np.kron(echoes.imag, [[0, 1], [-1, 0]])
-        transform = np.pad(transform, [(0, 0), (1, 0)])
-        self.register_buffer("transform", torch.tensor(transform, dtype=torch.float32), persistent=False)
-        self.terms = transform.shape[1]
+        self.transform = Fixed(np.pad(transform, [(0, 0), (1, 0)]))
+        self.terms = 1 + 2 * len(delays)
         self.pairs = [(term, term + 1) for term in range(1, self.terms, 2)]
         self.groups = [list(pair) for pair in self.pairs]
 
     def forward(self, radio: Tensor, rssi: Tensor) -> Tensor:
-        return radio @ self.transform
+        return self.transform(radio)
