@@ -39,7 +39,9 @@ PEERS = {
 
 def repeated(name: str, megabytes: int, folder: Path) -> Path:
     data = (SAMPLES / name).read_bytes()
-    header = {"nexmon": 24, "esp32": data.find(b"\n") + 1}.get(name.split("/")[0], 0)
+    if name.startswith("esp32"):  # csiread fails on a header row
+        data = data[data.find(b"\n") + 1 :]
+    header = 24 if name.startswith("nexmon") else 0
     path = folder / "capture"
     with path.open("wb") as file:
         file.write(data[:header])

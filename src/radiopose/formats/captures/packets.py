@@ -108,7 +108,7 @@ class Packets:
             self.frames = int(numbers[-1]) + 1
             clocks = tuple(ticks[accepted] for ticks in heard.clocks_us)
             host, tag = (None if array is None else array[accepted] for array in (heard.host_s, heard.tag))
-            self._heard.append(Heard(heard.sender[:0], heard.rssi[accepted], clocks, host, tag))
+            self._heard.append(Heard(np.empty(0), heard.rssi[accepted], clocks, host, tag))
 
     def finish(self) -> Capture:
         if not self.frames:
