@@ -26,18 +26,18 @@ AT_EASE: dict[str, Any] = {
 }
 # What reflects: the middle between two joints, and its radar cross-section in square metres.
 _PARTS = [
-    ("chest", "chest", 0.3),
-    ("abdomen", "abdomen", 0.2),
-    ("sacrum", "sacrum", 0.15),
-    ("head", "head", 0.06),
+    ("chest", "chest", 0.15),
+    ("abdomen", "abdomen", 0.1),
+    ("sacrum", "sacrum", 0.075),
+    ("head", "head", 0.03),
     *[
         (f"{side}_{upper}", f"{side}_{lower}", section)
         for side in SIDES
         for upper, lower, section in [
-            ("shoulder", "elbow", 0.04),
-            ("elbow", "wrist", 0.03),
-            ("hip", "knee", 0.08),
-            ("knee", "ankle", 0.04),
+            ("shoulder", "elbow", 0.02),
+            ("elbow", "wrist", 0.015),
+            ("hip", "knee", 0.04),
+            ("knee", "ankle", 0.02),
         ]
     ],
 ]

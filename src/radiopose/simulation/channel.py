@@ -15,7 +15,7 @@ from radiopose.simulation.room import Room
 # No wall; then the low and the high wall in x, y and z. The high wall in y is the cabinets' steel front.
 REFLECTIONS = (1.0, -0.35, -0.35, -0.35, -0.7, -0.3, -0.25)
 _NEAR = 0.25  # metres; keeps the field finite where a limb brushes an antenna
-_SHADOW = 1.2  # nepers lost for each square metre of cross-section in the middle of a path
+_SHADOW = 2.4  # nepers lost for each square metre of cross-section in the middle of a path
 
 
 class Channel:
@@ -73,10 +73,10 @@ class Channel:
         return echoes
 
     def _shadows(self, distances: np.ndarray, sections: np.ndarray) -> np.ndarray:
-        """(frames, links, walls). A part dims a path when the detour through it is within a Fresnel zone."""
+        """(frames, links, walls). A part dims a path when the detour through it is under a wavelength."""
         sending, receiving = distances[self._senders], distances[self._receivers]
         via = np.minimum(sending[:, :1] + receiving, sending + receiving[:, :1])  # before or after the wall
-        cover = np.exp((self._lengths[..., None, None] - via) / np.float32(self._wavelength / 2))
+        cover = np.exp((self._lengths[..., None, None] - via) / np.float32(self._wavelength))
         return np.exp(-_SHADOW * np.einsum("lwfp,fp->flw", cover, sections.astype(np.float32)))
 
 
