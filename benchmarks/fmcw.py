@@ -9,16 +9,18 @@ from pathlib import Path
 
 from radiopose.evaluation.evaluate import evaluate
 from radiopose.learning.training import train
-from radiopose.simulation import Room, simulate_set
+from radiopose.simulation import Room, simulate_set, simulate_take
 
 BANDWIDTHS = 25e6, 160e6, 1e9
 RECEIVERS = 1, 2, 4
-BUDGET = 18  # CPU seconds of training for each row
+BUDGET = 16  # CPU seconds of training for each row
 
 
 def takes(**settings):
     room = Room(unit="m", **settings)
-    return [list(simulate_set(room, part)) for part in ("train", "test")]
+    strangers = range(room.people, room.people + 6)
+    test = [simulate_take(room, activity, person) for person in strangers for activity in room.activities]
+    return list(simulate_set(room, "train")), test
 
 
 def first_receivers(recordings, count):

@@ -13,7 +13,7 @@ _BEHIND = 3  # cells computed at negative range, so that peaks near zero have bo
 _THRESHOLD = 10**1.5 / np.log(2)  # over the median of noise, whose mean is then 15 dB down
 _LOCAL_THRESHOLD = 10.0  # over the median of the neighbouring speeds
 _SLOWEST = 0.15  # m/s; anything slower cannot be told from drift
-_WHOLE = 1.0003  # a little over 1, so that the share of an echo that is left is never zero
+_WHOLE = 1.005  # a little over 1, so that the share of an echo that is left is never zero
 _MAX_CANDIDATES = 200
 
 
@@ -57,7 +57,8 @@ class RangeDoppler:
             energy = (np.abs(still) ** 2 @ fast)[..., None] + np.float32(1e-36)
             flutter = _speeds(moving @ (still.conj() * fast).transpose(0, 2, 1) / energy, slow)
             cancelled = (static_power / energy.sum()).clip(0, 1)
-            power = _power(spectrum - flutter * static) / (_WHOLE - cancelled)
+            # This can copy a mover to a static echo's range, so no cell may gain much by it.
+            power = np.minimum(_power(spectrum - flutter * static) / (_WHOLE - cancelled), 2 * power)
         return cls(sweep, time, power, static_power, noise, cancelled, np.abs(flutter).max(axis=(0, 2)))
 
     @property
@@ -126,16 +127,13 @@ class RangeDoppler:
             return _sidelobes((cells + count // 2) % count - count // 2)
 
         along_range = _sidelobes((columns - column) / _FINE)
-        along_range += 1.5 * np.sqrt(self.cancelled[columns] * self.cancelled[column])
-        image = (
-            0.1
-            * along_speed(rows - _opposite(row, count))
-            * _sidelobes((columns + column) / _FINE - 2 * _BEHIND)
-        )
+        cancelled = self.cancelled[columns + np.arange(-1, 2)[:, None]].max(axis=0)
+        along_range += 1.5 * np.sqrt(cancelled * self.cancelled[column])
+        image = along_speed(rows - _opposite(row, count))
+        image *= 0.1 * _sidelobes((columns + column) / _FINE - 2 * _BEHIND)
         sidebands = 2 * self.flutter[(row - rows + count // 2) % count]
-        share = ((along_speed(rows - row) + sidebands) * along_range + image) / np.sqrt(
-            kept[columns] * kept[column]
-        )
+        share = (along_speed(rows - row) + sidebands) * along_range + image
+        share /= np.sqrt(kept[columns] * kept[column])
         explained = (np.sqrt(self.power[rows, columns]) * share.clip(0, 1)).sum()
         return bool(np.sqrt(self.power[row, column]) < explained + 4 * noise**0.5)
 
