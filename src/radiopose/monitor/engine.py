@@ -4,13 +4,10 @@ import logging
 import math
 import queue
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Protocol
 
-from radiopose.core.poses import Pose
-from radiopose.inference.estimator import step_together
 from radiopose.monitor.alerts import Store
 from radiopose.monitor.models import Model
 from radiopose.monitor.readings import Reading
@@ -22,7 +19,6 @@ from radiopose.sensors.room import Frames
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.05
-GATHER_SECONDS = 0.006  # for more rooms to join a run of the graph, which halves the cost of each
 IDLE_SECONDS = 0.25
 Listener = Callable[[list[Reading]], None]  # called on the engine's thread, so it must not block
 
@@ -68,34 +64,20 @@ class Engine:
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
-            batch = list(self.source.poll(POLL_SECONDS))
-            gathered = self.source.now() + GATHER_SECONDS
-            while 0 < len(batch) < len(self.rooms) and (rest := gathered - self.source.now()) > 0:
-                batch += self.source.poll(rest)
-            self.process(batch)
+            self.process(self.source.poll(POLL_SECONDS))
             self.attend()
 
     def process(self, batch: Sequence[Frames]) -> None:
-        """Rooms that share a model take each step together, in one run of its graph."""
-        while batch:
-            turn: dict[str, Frames] = {}
-            later = [frames for frames in batch if turn.setdefault(frames.room, frames) is not frames]
-            groups: dict[Model | None, list[tuple[Room, Frames]]] = defaultdict(list)
-            for name, frames in turn.items():
-                room = self.rooms[name]
-                try:
-                    if not len(frames.csi):  # how a replay ends
-                        room.wait(frames.time)
-                    elif room.prepare(frames):
-                        groups[room.model].append((room, frames))
-                except Exception as error:
-                    room.fail(error, frames)
-            for members in groups.values():
-                index = 0
-                while members := [(room, frames) for room, frames in members if index < len(frames.csi)]:
-                    members = self._step(members, index)
-                    index += 1
-            batch = later
+        readings = []
+        for frames in batch:
+            room = self.rooms[frames.room]
+            try:
+                readings += room.take(frames)
+            except Exception as error:  # whatever goes wrong in one room, the others stay watched
+                room.fail(error, frames)
+        if readings:
+            for listener in tuple(self.listeners):
+                listener(readings)
 
     def attend(self) -> None:
         while not self._requests.empty():
@@ -110,33 +92,3 @@ class Engine:
             self._idled = now
             for room in self.rooms.values():
                 room.idle(now)
-
-    def _step(self, members: list[tuple[Room, Frames]], index: int) -> list[tuple[Room, Frames]]:
-        """Take frame `index` of each room, and return the rooms that did not fail."""
-        try:
-            poses = _poses(members, index)
-        except Exception as error:
-            if len(members) > 1:  # find the one that is at fault
-                return [sound for member in members for sound in self._step([member], index)]
-            members[0][0].fail(error, members[0][1])
-            return []
-        readings, sound = [], []
-        for (room, frames), pose in zip(members, poses, strict=True):
-            try:
-                readings.append(room.accept(frames, index, pose))
-                sound.append((room, frames))
-            except Exception as error:
-                room.fail(error, frames)
-        for listener in tuple(self.listeners):
-            listener(readings)
-        return sound
-
-
-def _poses(members: list[tuple[Room, Frames]], index: int) -> Sequence[Pose | None]:
-    estimators = [room.estimator for room, _ in members if room.estimator]
-    if not estimators:
-        return [None] * len(members)
-    radio = [frames.csi[index] for _, frames in members]
-    if not members[0][1].links:  # radar points
-        return [estimator.step(points=points) for estimator, points in zip(estimators, radio, strict=True)]
-    return step_together(estimators, radio, [frames.rssi[index] for _, frames in members])

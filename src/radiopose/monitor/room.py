@@ -41,7 +41,7 @@ class Room:
         self.latest = Reading(name, "waiting", now)
         self.since = now  # when the state last changed
         self.updated = clock.monotonic()
-        self.estimator: Estimator | None = None
+        self._estimator: Estimator | None = None
         self.detector: MotionDetector | None = None
         self.activity: str | None = None  # the commonest of late, since single frames flicker
         self.failure = ""
@@ -84,6 +84,22 @@ class Room:
     def _zones(self) -> list[Zone]:
         return [*self.settings.zones, *self._store.zones(self.name)]
 
+    def take(self, frames: Frames) -> list[Reading]:
+        if not len(frames.csi):  # how a replay ends
+            self._show(Reading(self.name, "waiting", frames.time, self.latest.frame, self.latest.simulated))
+        elif self.prepare(frames):
+            return [
+                self.accept(frames, index, self._estimate(frames, index)) for index in range(len(frames.csi))
+            ]
+        return []
+
+    def _estimate(self, frames: Frames, index: int) -> Pose | None:
+        if self._estimator is None:
+            return None
+        if not frames.links:
+            return self._estimator.step(points=frames.csi[index])
+        return self._estimator.step(frames.csi[index], frames.rssi[index])
+
     def prepare(self, frames: Frames) -> bool:
         """Get ready for these frames. False while the room rests after a failure."""
         self._simulated_radio = frames.simulated
@@ -92,7 +108,7 @@ class Room:
             return True
         if frames.time < self._retry_at:
             return False
-        self.estimator, self.detector, self._unseen = None, None, []
+        self._estimator, self.detector, self._unseen = None, None, []
         self.links, self._heard = frames.links, np.full(len(frames.links), frames.time)
         self._channel = self._channel or frames.channel
         self.moved_channel = self.model is not None and frames.channel != self._channel
@@ -100,7 +116,7 @@ class Room:
         if frames.links:
             self.detector = MotionDetector(len(frames.links), len(frames.subcarriers), frames.rate)
         if self.model:
-            self.estimator = self.model.estimator.fork(frames.links or None, frames.subcarriers or None)
+            self._estimator = self.model.estimator.fork(frames.links or None, frames.subcarriers or None)
         self._layout = layout
         return True
 
@@ -153,10 +169,6 @@ class Room:
             self._look(
                 Reading(self.name, "no_signal", now), self.failure.rstrip(".") or "the nodes are silent"
             )
-
-    def wait(self, now: float) -> None:
-        """The replay is over."""
-        self._show(Reading(self.name, "waiting", now, self.latest.frame, self.latest.simulated))
 
     def clear(self) -> None:
         """Somebody has been to look, so forget the person who was down or still."""
