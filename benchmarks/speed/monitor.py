@@ -110,13 +110,16 @@ def measure(model: Path, rooms: int, folder: Path, seconds: float = SECONDS) -> 
     )
     lost = nodes.sent - sum(link["packets"] for room in details for link in room["links"])
     late = sum(node["refused"].get("late", 0) for room in details for node in room["nodes"])
-    (began, cpu_before, memory_before), (ended, cpu_after, memory_after) = samples[0], samples[-1]
+    (began, cpu_before, memory_before), (ended, cpu_after, memory_after) = (
+        samples[len(samples) // 2],
+        samples[-1],
+    )
     note = (
         f"median {1000 * np.median(delays):.0f} ms; {len(delays):,} of "
         f"{round((seconds - 1 - WARM_UP_SECONDS) * take.rate * rooms):,} poses; "
         f"{lost} of {nodes.sent:,} packets lost, {late} datagrams late; "
         f"{(cpu_after - cpu_before) / (ended - began):.0%} of a core; "
-        f"{memory_before:.0f} to {memory_after:.0f} MB"
+        f"{memory_before:.0f} to {memory_after:.0f} MB in the second half"
     )
     return [
         Row("serve: 99 % of poses within", "WebSocket", size, float(np.percentile(delays, 99)), note=note),

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 SILENT_SECONDS = 2.0  # a link or a room that is unheard for this long is lost
 START_SECONDS = 20.0  # for listed nodes to find a server that has just started
 RETRY_SECONDS = 5.0
+SENSE_SECONDS = 0.35  # beside a model the detector need not be prompt, and long blocks cost less
 HUSH_SECONDS = 2.0  # of quiet radio, by when a model has caught up with the last movement
 ACTIVITY_LOOKS = 10
 
@@ -55,7 +56,7 @@ class Room:
         self._retry_at = -math.inf
         self._motion: State = "calibrating"
         self._stirred = math.inf  # when something last moved, or may have
-        self._unseen: list[np.ndarray] = []  # frames since the rules last looked
+        self._unseen: list[np.ndarray] = []  # frames that the detector has yet to take
         self._activities: deque[str | None] = deque(maxlen=ACTIVITY_LOOKS)
         self._heard = np.empty(0)  # (links,), when each was last heard
         self._open: dict[Event, str] = {}  # the id of each event's alert
@@ -124,9 +125,10 @@ class Room:
         """Take one frame, with the model's answer if there is a model."""
         time = frames.time + index / frames.rate
         due = self.watch.is_due(time, self._phase)
-        self._unseen.append(frames.csi[index])
-        if due and self.detector:
-            self._sense(self.detector, np.array(self._unseen), time)
+        if self.detector:
+            self._unseen.append(frames.csi[index])
+            if due and (pose is None or len(self._unseen) >= SENSE_SECONDS * frames.rate):
+                self._sense(self.detector, time)
         simulated = frames.simulated or (pose is not None and pose.synthetic)
         reading = Reading(
             self.name, pose.status if pose else self._motion, time, self.latest.frame + 1, simulated
@@ -139,7 +141,7 @@ class Room:
                 reading.keypoints, reading.radius = pose.keypoints, pose.radius
         if due:
             self._look(reading, self._blindness(reading))
-            self._unseen, self.failure = [], ""
+            self.failure = ""
             self._activities.append(reading.activity)
             self.activity = max(self._activities, key=self._activities.count)
         if reading.state == "empty" and self.watch.occupied:
@@ -183,8 +185,8 @@ class Room:
         self.latest = reading
         return reading
 
-    def _sense(self, detector: MotionDetector, csi: np.ndarray, time: float) -> None:
-        amplitude = np.abs(csi)
+    def _sense(self, detector: MotionDetector, time: float) -> None:
+        amplitude, self._unseen = np.abs(self._unseen), []
         self._heard[(amplitude.sum(axis=2) > 0).any(axis=0)] = time
         self._motion = detector.update(amplitude)
         # The detector's silence counts only once it has shown that it can see motion in this radio.

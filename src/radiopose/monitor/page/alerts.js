@@ -56,7 +56,8 @@ function acknowledger(label, ids) {
 function alarm(alert, select) {
   const [title, tone] = KINDS[alert.kind];
   const ended = alert.ended && alert.kind !== "test" ? ` · ended ${timeOf(alert.ended)}` : "";
-  const text = el("small", {}, `${alert.message} ${timeOf(alert.began)}${ended}${origin(alert)}`);
+  const message = alert.message.replace(`${title}: `, "").replace(/^./, (first) => first.toUpperCase());
+  const text = el("small", {}, `${message} ${timeOf(alert.began)}${ended}${origin(alert)}`);
   const show = alert.kind === "test" ? [] : [el("button", { onclick: () => select(alert.room) }, "Show room")];
   const heading = el("b", {}, `${title} · ${alert.room}`);
   return el("li", { tone }, el("div", {}, heading, text), ...show, acknowledger("Acknowledge", [alert.id]));

@@ -19,8 +19,10 @@ export class Camera {
     this.cell = figure.unit === "m" ? 0.5 : this.stature / 4;
     this.low = [Infinity, Infinity];
     this.high = [-Infinity, -Infinity];
-    if (figure.image_size && !this.solid) this.include([[0, 0], figure.image_size], 0);
-    else this.include(pose.map((joint) => this.spot(joint)), (this.solid ? 0.75 : 0.35) * this.stature);
+    this.picture = figure.image_size && !this.solid ? [[0, 0], figure.image_size] : [];
+    const spots = pose.map((joint) => this.spot(joint));
+    this.include(spots, (this.solid ? 0.75 : 0.15) * this.stature);
+    if (!this.solid && this.up === 1) this.include([-1, 1].map((side) => spots[0].with(0, spots[0][0] + side * this.stature)));
   }
 
   spot(joint) {
@@ -29,7 +31,7 @@ export class Camera {
 
   /** Widen the view to hold these spots. It never narrows, so that the room holds still. */
   include(spots, margin = 0) {
-    const step = this.solid ? this.cell : 1e-3;
+    const step = this.cell;
     for (const spot of spots)
       for (const n of [0, 1]) {
         this.low[n] = Math.min(this.low[n], Math.floor((spot[n] - margin) / step) * step);

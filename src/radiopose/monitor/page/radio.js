@@ -7,6 +7,7 @@ const SILENT_SECONDS = 2;
 const COLOURS = [[16, 12, 48], [59, 72, 150], [33, 145, 150], [110, 206, 98], [253, 235, 80]];
 const canvas = $("waterfall");
 const context = canvas.getContext("2d");
+let spread = 0.05; // the usual size of a change, which sets the contrast
 let usual = null; // each subcarrier's slow mean, so that the picture shows change
 
 export function clearWaterfall() {
@@ -29,7 +30,8 @@ export function addColumn(amplitude) {
   const column = context.createImageData(1, amplitude.length);
   amplitude.forEach((value, n) => {
     usual[n] += 0.01 * (value - usual[n]);
-    const place = (0.5 + 0.499 * Math.tanh(4 * (value - usual[n]))) * (COLOURS.length - 1);
+    spread += 1e-4 * (Math.abs(value - usual[n]) - spread);
+    const place = (0.5 + 0.499 * Math.tanh((value - usual[n]) / (3 * spread + 0.05))) * (COLOURS.length - 1);
     const [low, high] = COLOURS.slice(Math.floor(place));
     column.data.set([...low.map((part, c) => part + (high[c] - part) * (place % 1)), 255], 4 * n);
   });

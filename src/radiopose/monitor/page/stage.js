@@ -43,7 +43,7 @@ export class Stage {
     this.pose = fits ? pose : null;
     if (fits && pose.state === "person") {
       const spots = pose.keypoints.map((joint) => this.camera.spot(joint));
-      if (this.camera.solid || !this.figure.image_size) this.camera.include(spots);
+      if (!this.draft) this.camera.include(spots);
       const middle = [0, 1].map((n) => spots.reduce((sum, spot) => sum + spot[n], 0) / spots.length);
       const last = this.trail.at(-1) ?? middle;
       this.trail.push(middle.map((value, n) => last[n] + 0.15 * (value - last[n])));
@@ -119,8 +119,8 @@ export class Stage {
     const { camera, figure } = this;
     const size = camera.stature * camera.scale;
     const points = keypoints.map((joint) => camera.project(joint));
-    // A joint that is good to a tenth of the body's height is solid; at four tenths it has nearly gone.
-    const sureness = (n) => Math.max(0.2, Math.min(1, 1.27 - (2.7 * (radius?.[n] ?? 0)) / camera.stature));
+    // A joint that is good to a sixth of the body's height is solid; at a half it has nearly gone.
+    const sureness = (n) => Math.max(0.2, Math.min(1, 1.4 - (2.4 * (radius?.[n] ?? 0)) / camera.stature));
     const ink = (n) => {
       if (this.tone === "alarm") return INK.alarm;
       return doubtful ? INK.warn : /[Ll]eft|^[Ll][_.A-Z]/.test(figure.joints[n]) ? INK.left : INK.good;
@@ -128,11 +128,11 @@ export class Stage {
     if (camera.solid)
       for (const bone of figure.bones)
         this.#path(bone.map((n) => camera.place(camera.spot(keypoints[n]))), "#000", 0.3, size * 0.04);
-    points.forEach((point, n) => this.#disc(point, (radius?.[n] ?? 0) * camera.scale, ink(n), 0.03));
+    points.forEach((point, n) => this.#disc(point, (radius?.[n] ?? 0) * camera.scale, ink(n), 0.022));
     this.pen.setLineDash(doubtful ? [size * 0.02, size * 0.04] : []);
     for (const [parent, child] of figure.bones) {
       const alpha = Math.min(sureness(parent), sureness(child));
-      this.#path([points[parent], points[child]], ink(child), doubtful ? 0.6 : alpha, size * (doubtful ? 0.016 : 0.028));
+      this.#path([points[parent], points[child]], ink(child), doubtful ? 0.6 : alpha, size * (doubtful ? 0.016 : 0.032));
     }
     this.pen.setLineDash([]);
     points.forEach((point, n) => {

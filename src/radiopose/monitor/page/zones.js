@@ -43,6 +43,7 @@ export class ZoneEditor {
     const groups = Object.entries(GROUPS).map(([name, part]) => [name, joints.filter((joint) => part.test(joint))]);
     const choices = [["Any", []], ...groups.filter(([, members]) => members.length), ...joints.map((joint) => [plain(joint), [joint]])];
     this.form.elements.joints.replaceChildren(...choices.map(([name, members]) => new Option(name, JSON.stringify(members))));
+    this.stage.camera.include(this.stage.camera.picture);
     this.#edit([]);
     $("room").scrollIntoView({ block: "nearest" });
   }
