@@ -9,7 +9,7 @@ import numpy as np
 from radiopose.core.capture import Estimate, Stream
 from radiopose.core.errors import RadioposeError, listed
 from radiopose.formats.captures import pcap, tones
-from radiopose.formats.captures.packets import Batch, Heard, Packets, Shape, groups, senders
+from radiopose.formats.captures.packets import MAC_BITS, Batch, Heard, Packets, Shape, groups
 from radiopose.formats.captures.records import header, read_at
 from radiopose.formats.captures.source import Source
 from radiopose.formats.captures.unpack import Payload, Unpacker, pairs
@@ -22,6 +22,7 @@ _BANDS = {2: (tones.HT20, 64), 3: (tones.HT40, 128), 4: (tones.VHT80, 256)}  # b
 _HEADER = header(
     magic=(0, "<u4"),
     rssi=(2, "i1"),
+    sender=(4, "<i8"),
     sequence=(10, "<u2"),
     link=(12, "<u2"),
     chanspec=(14, "<u2"),
@@ -29,7 +30,9 @@ _HEADER = header(
 )
 _FORK_HEADER = header(
     magic=(0, "<u4"),
+    sender=(10, "<i8"),
     rssi=(26, "i1"),
+    mark=(28, "<u8"),
     sequence=(24, "<u2"),
     link=(38, "<u2"),
     chanspec=(40, "<u2"),
@@ -57,12 +60,12 @@ def read(source: Source, packets: Packets) -> None:
 
 def _add(datagrams: pcap.Datagrams, packets: Packets, named_chip: str | None) -> None:
     data, starts, sizes, unix_us = datagrams
-    forked = read_at(data, starts + 28, "<u8") == _FORK_MARK
-    head = read_at(data, starts, _HEADER)
-    fields = {name: head[name] for name in _HEADER.names or ()}
+    long = read_at(data, starts, _FORK_HEADER)
+    short = long.getfield(_HEADER)
+    forked = long["mark"] == _FORK_MARK
+    fields = {name: short[name] for name in _HEADER.names or ()}
     if forked.any():
-        head = read_at(data, starts, _FORK_HEADER)
-        fields = {name: np.where(forked, head[name], values) for name, values in fields.items()}
+        fields = {name: np.where(forked, long[name], values) for name, values in fields.items()}
     csi_at = starts + np.where(forked, _FORK_HEADER.itemsize, _HEADER.itemsize)
     link = (fields["link"] | fields["link"] >> 8) & 0xFF  # some builds swap its bytes
     core, stream, band = link & 7, link >> 3, fields["chanspec"] >> 11 & 7
@@ -88,7 +91,7 @@ def _add(datagrams: pcap.Datagrams, packets: Packets, named_chip: str | None) ->
         packets.first = (Estimate(csi, shape.subcarriers),)
     rssi = np.where((fields["magic"] == 0x11111111) & ~forked, np.float32("nan"), fields["rssi"])
     tag = fields["sequence"].astype(np.int32) << 8 | link
-    packets.add(Heard(senders(data, starts + np.where(forked, 10, 4)), rssi, (unix_us,), tag=tag), batches)
+    packets.add(Heard(fields["sender"] & MAC_BITS, rssi, (unix_us,), tag=tag), batches)
 
 
 def _unknown_chip(source: Source, what: str) -> RadioposeError:

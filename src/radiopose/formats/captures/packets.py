@@ -16,6 +16,7 @@ from radiopose.formats.captures.timing import time_line
 from radiopose.formats.captures.unpack import Payload
 
 MAX_STREAMS = 10_000
+MAC_BITS = (1 << 48) - 1
 NO_SENDER = -1
 _MOST_GROWTH = 32  # at a time, since the rest of a file may hold nothing
 
@@ -157,7 +158,7 @@ class Packets:
 
 def senders(data: np.ndarray, places: np.ndarray, present: np.ndarray | bool = True) -> np.ndarray:
     """The MAC addresses at these bytes, as numbers."""
-    return np.where(present, read_at(data, places, "<i8") & (1 << 48) - 1, NO_SENDER)
+    return np.where(present, read_at(data, places, "<i8") & MAC_BITS, NO_SENDER)
 
 
 def sender_name(sender: int) -> str:

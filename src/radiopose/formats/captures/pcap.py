@@ -9,7 +9,7 @@ import numpy as np
 
 from radiopose.core.errors import RadioposeError
 from radiopose.formats.captures.packets import Packets
-from radiopose.formats.captures.records import Framing, read_at
+from radiopose.formats.captures.records import Framing, header, read_at
 from radiopose.formats.captures.source import Source
 
 _PCAP = {  # magic: byte order, and ticks in a second
@@ -54,21 +54,28 @@ def datagrams(source: Source, packets: Packets, port: int, foreign: str) -> Iter
     headers = _LINK_HEADER_BYTES[file.link_type] + _IP_AND_UDP_BYTES
     port_at = packet_at + headers - 6
 
+    record = header(
+        time=(stored_at - 8, f"2{word}"),
+        stored=(stored_at, word),
+        original=(stored_at + 4, word),
+        ip_version=(port_at - 22, "u1"),
+        protocol=(port_at - 13, "u1"),
+        port=(port_at, ">u2"),
+    )
+
     def is_sound(data: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        stored = read_at(data, starts + stored_at, word)
-        fits = (stored > headers) & (stored <= sizes - packet_at)
-        fits &= stored <= read_at(data, starts + stored_at + 4, word)
-        is_udp = (data[starts + port_at - 22] == 0x45) & (data[starts + port_at - 13] == 17)
-        return fits & is_udp & (read_at(data, starts + port_at, ">u2") == port)
+        head = read_at(data, starts, record)
+        stored = head["stored"].astype(np.int64)
+        fits = (stored > headers) & (stored <= sizes - packet_at) & (stored <= head["original"])
+        return fits & (head["ip_version"] == 0x45) & (head["protocol"] == 17) & (head["port"] == port)
 
     length, uncounted, least = (f"{file.order}4xI", 0, 12) if file.is_ng else (f"{file.order}8xI", 16, 17)
     framing = Framing(
         length, uncounted, range(least, 1 << 19), (port_at, bytes([port >> 8])), is_sound, foreign
     )
     for data, starts, _, _ in framing.blocks(source, packets.skipped, file.first_record):
-        high, low, stored = (
-            read_at(data, starts + stored_at + at, word).astype(np.int64) for at in (-8, -4, 0)
-        )
+        head = read_at(data, starts, record)
+        high, low, stored = (column.astype(np.int64) for column in (*head["time"].T, head["stored"]))
         seconds, ticks = np.divmod(high << 32 | low, file.ticks_per_s) if file.is_ng else (high, low)
         unix_us = seconds * 10**6 + (ticks * (1e6 / file.ticks_per_s)).astype(np.int64)
         yield Datagrams(data, starts + packet_at + headers, stored - headers, unix_us)

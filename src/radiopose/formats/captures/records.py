@@ -14,6 +14,7 @@ from radiopose.formats.captures.source import Source
 
 BLOCK_BYTES = 4 << 20
 SLACK = 512  # zeros after a block, so that a header can be read at any place in it
+_TRIAL = 256  # records on which a guess at the sizes is tried first
 DAMAGED = "damaged record"
 CUT_SHORT = "record cut short by the end of the file"
 
@@ -113,11 +114,13 @@ class Framing:
         starts, place = np.empty(0, np.int64), 0
         if second:
             guess = (np.arange(0, end - period + 1, period)[:, None] + (pair + second)).ravel()
-            right = guess[:-1] + self._sizes(data, guess[:-1]) == guess[1:]
-            count = int(np.append(right, False).argmin())
+            for tried in (guess[:_TRIAL], guess):
+                right = tried[:-1] + self._sizes(data, tried[:-1]) == tried[1:]
+                if (count := int(np.append(right, False).argmin())) < len(right):
+                    break
             starts, place = guess[:count], int(guess[count])
         others, stop = self._follow(data, place, end, end)
-        return np.concatenate([starts, np.array(others, np.int64)]), stop
+        return np.concatenate([starts, np.fromiter(others, np.int64, len(others))]), stop
 
     def _follow(self, data: np.ndarray, place: int, until: int, end: int) -> tuple[list[int], int]:
         """Records from `place` that start before `until` and stop by `end`, and where the last stops."""
