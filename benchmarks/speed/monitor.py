@@ -85,7 +85,7 @@ def measure(model: Path, rooms: int, folder: Path, seconds: float = SECONDS) -> 
     with serving(model, site, folder) as (server, web, udp):
         stream, messages, samples = f"ws://127.0.0.1:{web}/api/stream", [], []
         with (
-            connect(stream, proxy=None, close_timeout=0.1),  # never reads
+            connect(stream, proxy=None, ping_interval=None, close_timeout=0.1),  # never reads
             connect(stream, proxy=None, max_queue=None, close_timeout=0.1) as client,
             VirtualNodes(site, take, ("127.0.0.1", udp), seconds=seconds) as nodes,
         ):

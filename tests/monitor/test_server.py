@@ -16,7 +16,7 @@ from websockets.sync.client import connect
 from radiopose import Estimator, Recording
 from radiopose.core.errors import RadioposeError
 from radiopose.formats.log import read_takes
-from radiopose.monitor.demo import DemoSite
+from radiopose.monitor.demo import DemoSite, serve_demo
 from radiopose.monitor.server import Server
 from radiopose.sensors.virtual import VirtualNodes
 
@@ -96,6 +96,18 @@ def test_a_new_model_is_taken_without_stopping_and_a_broken_one_is_not(
         site.write_text("")
         assert "no longer has bay" in until(lambda: get(server, "health")["problems"])[0]
         assert get(server, "rooms/bay")["model"] == "first"
+
+
+def test_the_demo_serves_a_simulated_room_on_loopback(tiny_model, until, monkeypatch):
+    seen = []
+
+    def look(server):
+        seen.extend(until(lambda: [room for room in get(server, "rooms") if room["keypoints"]]))
+        assert server.source.address[0] == "127.0.0.1" and server.store.path is None
+
+    monkeypatch.setattr(Server, "wait", look)
+    serve_demo(tiny_model, ANY_PORT)
+    assert [room["simulated"] for room in seen] == [True]
 
 
 def test_mistakes_are_refused_at_the_start(tiny_model, tmp_path):

@@ -1,8 +1,6 @@
 """The monitor on virtual nodes, for a look around with no hardware."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from radiopose.core.recording import Recording
@@ -26,23 +24,14 @@ class DemoSite(MonitorSite, VirtualSite):
         return cls.model_validate(virtual_site(recording, rooms).model_dump(exclude_unset=True))
 
 
-@contextmanager
-def virtual_server(model: Path | None, recording: Recording, http: str) -> Iterator[Server]:
-    """A server whose one room plays `recording`, again and again, through the nodes' real protocol."""
-    site = DemoSite.of(recording)
-    with Server(model, site, http=http, udp="127.0.0.1:0") as server:
-        assert isinstance(server.source, Collector) and server.source.address
-        with VirtualNodes(site, recording, server.source.address):
-            yield server
-
-
 def serve_demo(model: Path, http: str = DEFAULT_HTTP) -> None:
     """Until Ctrl-C. The model should be one that was trained on the default simulated room."""
     scene = Scene(Room(unit=Card.load(model).body.unit))
-    with virtual_server(model, scene.recording(), http) as server:
-        log.info(
-            "A simulated person works, and falls after %.0f s. The story repeats every %.0f s.",
-            scene.falls[0],
-            scene.seconds,
-        )
-        server.wait()
+    recording = scene.recording()
+    site = DemoSite.of(recording)
+    with Server(model, site, http=http, udp="127.0.0.1:0") as server:
+        assert isinstance(server.source, Collector) and server.source.address
+        story = "A simulated person works, and falls after %.0f s. The story repeats every %.0f s."
+        log.info(story, scene.falls[0], scene.seconds)
+        with VirtualNodes(site, recording, server.source.address):
+            server.wait()

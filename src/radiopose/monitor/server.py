@@ -61,6 +61,8 @@ class Server:
         token = secrets.token.get_secret_value() if secrets.token else None
         host, port = parse_address(http or site.http)
         require_token(host, token)
+        if site.nodes and not secrets.site_key and not replay:
+            log.warning("The site has no key, so its nodes cannot be heard. Copy its secrets file here.")
         outputs: list[Webhook | Publisher] = [Publisher(site)] if "mqtt" in site.model_fields_set else []
         if url := secrets.webhook_url or site.webhook:
             outputs.append(Webhook(url.get_secret_value(), site.name))
