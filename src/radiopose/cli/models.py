@@ -15,6 +15,7 @@ app = typer.Typer()
 log = logging.getLogger(__name__)
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="A new folder for the model.")]
+Epochs = Annotated[int | None, typer.Option(min=1, help="In place of the method's own number.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed and data give the same model.")]
 
 
@@ -23,7 +24,7 @@ def train(
     data: Data,
     output: Output,
     method: Annotated[str, typer.Option(metavar="NAME", help="Ours, or one from the papers.")] = "default",
-    epochs: Annotated[int | None, typer.Option(min=1, help="In place of the method's own number.")] = None,
+    epochs: Epochs = None,
     seed: Seed = 0,
     hold_out: HoldOut = None,
     split: SplitOption = None,
@@ -36,6 +37,30 @@ def train(
     options = {"method": method, "epochs": epochs, "seed": seed, "split": split, "protocol": protocol}
     card = train(data, output, hold_out=hold_out or (), **options | parse_settings(settings))
     _tell(card, output)
+
+
+@app.command()
+def adapt(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A folder from `train`. It is not changed.")],
+    data: Data,
+    output: Output,
+    epochs: Epochs = None,
+    seed: Seed = 0,
+) -> None:
+    """Fit a model to a changed room, from a minute of labelled, unlabelled or empty-room recordings."""
+    from radiopose.learning.adaptation import adapt
+
+    card = adapt(model, data, output, epochs, seed)
+    outcome = card.adaptations[-1]
+    measure = f"MPJPE in {card.body.unit}" if outcome.measure == "mpjpe" else "strangeness (over 1 is unfamiliar)"
+    mark = " (SIMULATED data)" if card.synthetic else ""
+    log.info(f"On held-out frames{mark}, {measure} went from {outcome.before:.3g} to {outcome.after:.3g}.")
+    if not outcome.helped:
+        log.warning("Adapting did not help, so %s is the model unchanged.", output)
+    elif outcome.measure == "mpjpe":
+        log.info("Wrote %s.", output)
+    else:
+        log.info("Wrote %s. With no labels, its accuracy is not measured; labels help more.", output)
 
 
 def _tell(card: "Card", output: Path) -> None:

@@ -91,6 +91,14 @@ class Skeleton:
         hips = self.find_all("sacrum") or self.find_all("left_hip", "right_hip")
         return hips or list(range(len(self.joints)))
 
+    @property
+    def mirror(self) -> list[int]:
+        """Each joint's twin on the other side, or itself; empty unless there are sides and they match."""
+        other = {"left": "right", "right": "left"}
+        names = [standard_name(name).partition("_") for name in self.joints]
+        twins = self.find_all(*(other.get(side, side) + dash + part for side, dash, part in names))
+        return twins if len(twins) == len(names) and twins != sorted(twins) else []
+
     def convert(self, values: np.ndarray, target: "Skeleton") -> np.ndarray:
         """(frames, joints, ...) in this skeleton to the same in `target`; NaN where it has no source."""
         converted = np.full((len(values), len(target.joints), *values.shape[2:]), np.nan, np.float32)

@@ -58,6 +58,15 @@ class Baselines(BaseModel):
     activity_poses: dict[str, list[list[float]]] = {}  # the median pose of each activity
 
 
+class Adaptation(BaseModel):
+    """What `adapt` measured on the frames that it held out. Lower is better."""
+
+    measure: Literal["mpjpe", "strangeness"]
+    before: float
+    after: float
+    helped: bool  # otherwise the model was left as it was
+
+
 class Card(BaseModel):
     version: int = VERSION
     method: str
@@ -69,6 +78,7 @@ class Card(BaseModel):
     held_out: list[str] = []  # subjects and groups kept from training
     baselines: Baselines = Baselines()
     validation: dict[str, float] = {}
+    adaptations: list[Adaptation] = []
     weights: int = 0
     history_seconds: float = 0.0  # how far back an answer looks
     training_seconds: float = 0.0

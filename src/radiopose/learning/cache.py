@@ -1,8 +1,11 @@
 """Encoded frames and their labels in a disposable file, so that memory stays flat as the data grows."""
 
 import hashlib
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -14,12 +17,13 @@ from radiopose.inference.packets import Feeder
 from radiopose.learning.method import Batch, Method
 
 CHUNK = 512  # frames handled at once
+OVERVIEW_FRAMES, OVERVIEW_BYTES = 20_000, 16_000_000
 
 
 class Cache:
     """Takes laid end to end in `file`, one row for each frame, with a field for each of `Batch`."""
 
-    def __init__(self, method: Method, file: IO[bytes], slots: int = 0) -> None:
+    def __init__(self, method: Method, file: IO[bytes], slots: int) -> None:
         self._method, self._file, self._slots = method, file, slots
         self._row = np.dtype([])
         self._hash = hashlib.sha256()
@@ -37,13 +41,15 @@ class Cache:
     def teaches(self) -> bool:
         return len(self._taught) > 0
 
-    def add(self, recording: Recording) -> None:
+    def add(self, recording: Recording, unlabelled_too: bool = False) -> None:
         feeder, labels = Feeder(self._method.radio, recording), self._labels(recording)
         taught = labels["weight"].any(axis=1)
         if self._method.scores_whole_clip or not self._method.body.joints:
             taught |= (labels["empty"] >= 0) | (labels["activity"] >= 0)
         if not taught.any():
-            return
+            if not unlabelled_too:
+                return
+            taught[:] = True
         for first in range(0, len(recording), CHUNK):
             chunk = slice(first, first + CHUNK)
             self._write(self._encode(feeder.feed(chunk)) | {key: labels[key][chunk] for key in labels})
@@ -69,6 +75,12 @@ class Cache:
         for key, absent in ("valid", False), ("weight", 0), ("activity", -1), ("empty", -1):
             rows[key][outside] = absent
         return _batch(rows)
+
+    def overview(self) -> Batch:
+        """The same clips each time, enough of them to take statistics from."""
+        rng = np.random.default_rng(0)
+        frames = min(2 * len(self), OVERVIEW_FRAMES, OVERVIEW_BYTES // self._row.itemsize)
+        return self.sample(max(frames // self._method.clip, 2), rng)
 
     def takes(self) -> Iterator[Iterator[Batch]]:
         """Each take as consecutive batches of one clip."""
@@ -132,6 +144,17 @@ class Cache:
         # Mapped anew each time, so that the pages read do not pile up in the process.
         raw = np.memmap(self._file, np.uint8, "r", shape=(len(self), self._row.itemsize))
         return np.asarray(raw).take(rows, axis=0).view(self._row)[..., 0]
+
+
+@contextmanager
+def open_caches(method: Method, beside: Path, slots: int) -> Iterator[tuple[Cache, Cache]]:
+    """For training and validation, in files that vanish with the process.
+
+    They lie beside the output, since the system's temporary folder may be kept in memory.
+    """
+    folder = next(parent for parent in beside.resolve().parents if parent.exists())
+    with tempfile.TemporaryFile(dir=folder) as first, tempfile.TemporaryFile(dir=folder) as second:
+        yield Cache(method, first, slots), Cache(method, second, slots)
 
 
 def _batch(rows: np.ndarray) -> Batch:

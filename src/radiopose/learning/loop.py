@@ -41,7 +41,8 @@ class Run:
 
 
 def make_accelerator() -> Accelerator:
-    return Accelerator(kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)])
+    sharing = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
+    return Accelerator(cpu=not torch.cuda.is_available(), kwargs_handlers=[sharing])
 
 
 class Loop:
@@ -70,6 +71,8 @@ class Loop:
 
     def train(self) -> Run:
         run = self._resume()
+        if (processes := self.accelerator.num_processes) > 1:
+            log.info("%d processes share each batch.", processes)
         console = Console(stderr=True)
         quiet = not self.accelerator.is_main_process or not log.isEnabledFor(logging.INFO)
         columns = TextColumn("{task.description}"), BarColumn(), TimeRemainingColumn()
@@ -114,7 +117,7 @@ class Loop:
         for optimiser in self.optimisers:
             if norm.isfinite():
                 optimiser.step()
-            optimiser.zero_grad()
+        self.method.zero_grad()
         return {name: value.item() for name, value in losses.items()}
 
     def _advance(self, run: Run, seconds: float) -> None:

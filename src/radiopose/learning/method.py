@@ -50,6 +50,11 @@ class Batch:
     activity: Tensor  # (batch, time), index into `Body.activities`; -1 where unknown
     empty: Tensor  # (batch, time): 1 declared empty, 0 a person, -1 unknown
 
+    @property
+    def known_keypoints(self) -> Tensor:
+        """With NaN where unknown."""
+        return self.keypoints.masked_fill(self.weight[..., None] == 0, torch.nan)
+
     def to(self, device: torch.device) -> "Batch":
         return Batch(**{key: tensor.to(device) for key, tensor in vars(self).items()})
 
@@ -75,6 +80,7 @@ class Method(nn.Module):
     pace = 0.0  # clips are played up to exp(pace) times faster or slower
     scores_whole_clip = False  # otherwise a clip ends on a labelled frame, and counts as that one frame
     gradient_limit = 1.0  # on the norm
+    recentres = False  # it can adapt without labels
     radius_scale: Tensor
 
     def __init__(self, radio: Radio, body: Body, recipe: Any) -> None:
@@ -125,6 +131,11 @@ class Method(nn.Module):
 
     def finish(self, sample: Batch) -> None:
         """Calibrate on held-out clips, after the best epoch's weights are restored."""
+
+    def start_adapting(self, sample: Batch, labelled: bool) -> None:
+        """Take in what clips of a changed room tell without training, and prepare for a gentle run."""
+        gentle = {"learning_rate": self.recipe.learning_rate / 10, "epochs": self.recipe.epochs or 20}
+        self.recipe = self.recipe.model_copy(update=gentle)
 
 
 def find_method(name: str) -> type[Method]:

@@ -16,7 +16,7 @@ from radiopose.inference.card import Body, Radio
 from radiopose.inference.packets import RATE_TOLERANCE
 
 FLOOR_SECONDS = 3.0  # of floor poses, for a model to count as taught them
-MAX_LINKS = 512
+MAX_LINKS = 256
 
 log = logging.getLogger(__name__)
 

@@ -3,11 +3,10 @@
 import hashlib
 import json
 import logging
-import tempfile
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +16,15 @@ import torch
 from radiopose.core.errors import RadioposeError
 from radiopose.core.files import StrPath, require_free_folder
 from radiopose.core.source import Source
-from radiopose.evaluation.splits import Facts, Part, Plan, plan_split
+from radiopose.evaluation.splits import Facts, Plan, plan_split
 from radiopose.formats.data import Data, find_sources
 from radiopose.inference.card import Baselines, Card
-from radiopose.learning.cache import Cache
+from radiopose.learning.cache import Cache, open_caches
 from radiopose.learning.export import save_model
 from radiopose.learning.loop import Loop, make_accelerator
-from radiopose.learning.method import Batch, Method, find_method, make_recipe
+from radiopose.learning.method import Method, find_method, make_recipe
 from radiopose.learning.survey import Outline, common_body, common_radio
 from radiopose.learning.validation import validate
-
-SAMPLE_FRAMES = 20_000  # that statistics are taken from
-SAMPLE_VALUES = 25_000_000
 
 log = logging.getLogger(__name__)
 
@@ -66,12 +62,13 @@ def train(
         held_out=lessons.plan.held_out_names,
         history_seconds=network.history / network.radio.rate,
     )
-    with lessons.caches(network, output) as (training, validation):
-        network.fit(sample(training, network))
+    with open_caches(network, output, max(each.slots for each in lessons.outlines)) as (training, validation):
+        lessons.fill(training, validation)
+        network.fit(training.overview())
         card.baselines = _baselines(training, network)
         checkpoint = _checkpoint(output, card, training)
         run = Loop(network, training, validation, seed, checkpoint).train()
-        card.validation = calibrate(network, validation)
+        card.validation = _calibrate(network, validation)
     card.body = network.body  # A method may shed, once trained, what only its teacher knew.
     card.curves, card.training_seconds, card.weights = run.curves, run.seconds, network.weights
     accelerator = make_accelerator()
@@ -103,45 +100,27 @@ class Lessons:
         used = sorted({part.index for part in plan.train + plan.validate})
         return cls(sources, facts, plan, [outlines[index] for index in used])
 
-    @contextmanager
-    def caches(self, method: Method, output: Path) -> Iterator[tuple[Cache, Cache]]:
-        """Training and validation frames, in files without a name that vanish with the process."""
-        folder = next(parent for parent in output.resolve().parents if parent.exists())
-        with tempfile.TemporaryFile(dir=folder) as first, tempfile.TemporaryFile(dir=folder) as second:
-            slots = max(outline.slots for outline in self.outlines)
-            training, validation = Cache(method, first, slots), Cache(method, second, slots)
-            self._fill(training, self.plan.train)
-            self._fill(validation, self.plan.validate)
-            if not (training.teaches and validation.teaches):
-                raise RadioposeError(
-                    f"Too few labelled frames in {self.outlines[0].name} to train on some and validate on "
-                    "others. Record for longer, or check that the labels' confidence is above zero."
-                )
-            log.info(
-                "Training on %s frames, and validating on %s others.",
-                f"{len(training):,}",
-                f"{len(validation):,}",
+    def fill(self, training: Cache, validation: Cache) -> None:
+        for cache, parts in (training, self.plan.train), (validation, self.plan.validate):
+            for index, pieces in groupby(parts, key=lambda part: part.index):
+                recording = self.sources[index].load()
+                for _, first, stop in pieces:
+                    cache.add(recording.cut(first, stop))
+        if not (training.teaches and validation.teaches):
+            raise RadioposeError(
+                f"Too few labelled frames in {self.outlines[0].name} to train on some and validate on "
+                "others. Record for longer, or check that the labels' confidence is above zero."
             )
-            yield training, validation
-
-    def _fill(self, cache: Cache, parts: Sequence[Part]) -> None:
-        for index, first, stop in parts:
-            cache.add(self.sources[index].load().cut(first, stop))
-
-
-def sample(cache: Cache, method: Method) -> Batch:
-    rng = np.random.default_rng(0)
-    values = cache.sample(1, rng).frames.numel()
-    return cache.sample(max(min(SAMPLE_FRAMES // method.clip, SAMPLE_VALUES // values), 2), rng)
+        log.info(f"Training on {len(training):,} frames, and validating on {len(validation):,} others.")
 
 
 @torch.no_grad()
-def calibrate(method: Method, validation: Cache) -> dict[str, float]:
+def _calibrate(method: Method, validation: Cache) -> dict[str, float]:
     """Settle what is taken from held-out frames, and give the scores there."""
-    method.finish(sample(validation, method))
+    method.finish(validation.overview())
     result = validate(method, validation)
     method.radius_scale.copy_(result.radius_scale())
-    return {name: score for name, score in result.scores.items() if name != "error"}
+    return {name: score for name, score in result.scores.items() if name not in ("error", "strangeness")}
 
 
 def _build(name: str, recipe: Any, outlines: Sequence[Outline], seed: int) -> Method:

@@ -44,9 +44,8 @@ def validate(method: Method, cache: Cache) -> Validation:
         for batch in take:
             batch = batch.to(device)
             answer, state = method.answer(batch.frames, batch.valid, state)
-            truth = batch.keypoints.masked_fill(batch.weight[..., None] == 0, torch.nan)
-            columns = answer._asdict() | {"truth": truth, "named": batch.activity, "declared": batch.empty}
-            for key, values in columns.items():
+            labels = {"truth": batch.known_keypoints, "named": batch.activity, "declared": batch.empty}
+            for key, values in (answer._asdict() | labels).items():
                 if values is not None:
                     seen[key].append(values[0, ::stride].cpu().numpy().copy())
     return _score(method, {key: np.concatenate(parts) for key, parts in seen.items()})
@@ -57,6 +56,8 @@ def _score(method: Method, seen: dict[str, np.ndarray]) -> Validation:
     off = np.empty((0, len(method.body.joints)))
     if "empty" in seen and (known := seen["declared"] >= 0).any():
         scores["presence_accuracy"] = 100 * np.mean((seen["empty"] > 0)[known, 0] == seen["declared"][known])
+    if "strangeness" in seen:
+        scores["strangeness"] = seen["strangeness"].mean()
     if "activity" in seen and (known := seen["named"] >= 0).any():
         scores["activity_accuracy"] = 100 * np.mean(
             seen["activity"][known].argmax(-1) == seen["named"][known]

@@ -1,148 +1,200 @@
 """The default method: a first stage for the radio, a stack with memory, and one head."""
 
+import logging
 import math
+from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
-from torch.nn import functional
 
 from radiopose.inference.card import Body, Radio
-from radiopose.learning import method
-from radiopose.learning.default.csi import CsiStage, X
+from radiopose.learning.default.csi import CsiStage
+from radiopose.learning.default.losses import losses, yes_or_no
 from radiopose.learning.default.memory import DilatedStack
 from radiopose.learning.default.muon import Muon
 from radiopose.learning.default.points import PointStage
 from radiopose.learning.loop import has_bfloat16
-from radiopose.learning.method import Answer, Batch, Method
+from radiopose.learning.method import Answer, Batch, Method, Recipe
 
 STEP_SECONDS = 0.125
 LAGS = 1, 2, 4, 8, 16  # in steps
 CLIP_STEPS = 40
-FRAMES_SEEN = {"csi": 6_000_000, "points": 2_000_000}  # in a run of the default length
-NEAR = 0.2  # of a body's size: beyond it an error counts less and less
+ACCOMPANIED = 0.08  # share of training clips that get a second person
+LARGEST_BLIND_SHIFT = 1.5  # deviations; beyond it, only labels can make a room familiar again
+RESCALE, ADAPTING_RATE, ADAPTING_FRAMES = 0.5, 0.02, 300_000
+
+log = logging.getLogger(__name__)
+
+
+class Schooling(NamedTuple):
+    frames: int  # seen in a run of the default length
+    near: float  # see `losses`
+
+
+SCHOOLING = {"csi": Schooling(15_000_000, 0.2), "points": Schooling(3_500_000, 1.0)}
+
+
+class DefaultRecipe(Recipe):
+    batch: int = Field(16, ge=1)
+    learning_rate: float = Field(7e-3, gt=0)
+    weight_decay: float = Field(0.05, ge=0)
+    width: int = Field(160, ge=8, le=4096)
+    dropout: float = Field(0.1, ge=0, lt=1)
 
 
 class DefaultMethod(Method):
-    class Recipe(method.Recipe):
-        batch: int = Field(16, ge=1)
-        learning_rate: float = Field(7e-3, gt=0)
-        weight_decay: float = Field(0.05, ge=0)
-        width: int = Field(160, ge=8, le=4096)
-        dropout: float = Field(0.1, ge=0, lt=1)
-
+    Recipe = DefaultRecipe
     kinds = ("csi", "points")
     needs_joints = False
     scores_whole_clip = True
     pace = 0.2
     mean_pose: Tensor
-    size: Tensor
+    body_size: Tensor
+    company_scale: Tensor
+    doubt: Tensor
 
-    def __init__(self, radio: Radio, body: Body, recipe: Recipe) -> None:
+    def __init__(self, radio: Radio, body: Body, recipe: DefaultRecipe) -> None:
         super().__init__(radio, body, recipe)
         width, joints = recipe.width, len(body.joints)
         # Every lag is a multiple of the stride, so training can skip the frames between, which teach little.
-        self.stride = 2 ** max(round(math.log2(radio.rate * X.get("step", STEP_SECONDS))), 0)
-        lags = [self.stride * lag for lag in X.get("lags", LAGS)]
-        self.history, self.clip = sum(lags), self.stride * X.get("clip", CLIP_STEPS)
-        self.pace = X.get("pace", 0.2)
-        self.stage = CsiStage(radio, width) if radio.kind == "csi" else PointStage(width)
+        self.stride = 2 ** min(max(round(math.log2(radio.rate * STEP_SECONDS)), 0), 5)
+        lags = [self.stride * lag for lag in LAGS]
+        self.history, self.clip = sum(lags), self.stride * CLIP_STEPS
+        # With only a name to learn for each take, a network would learn the take's levels by heart.
+        self.stage = CsiStage(radio, width, bool(joints)) if radio.kind == "csi" else PointStage(body, width)
         self.stack = DilatedStack(width, lags, recipe.dropout)
-        self._outputs = [joints * body.axes, joints, len(body.activities), 1]
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU())
+        self._outputs = [joints * body.axes, joints, len(body.activities), 1, 1]
         self.out = nn.Linear(width, sum(self._outputs))
         self.register_buffer("mean_pose", torch.zeros(joints, body.axes))
-        self.register_buffer("size", torch.ones(()))  # of a body, in the labels' unit
+        self.register_buffer("body_size", torch.ones(()))  # in the labels' unit
+        self.register_buffer(
+            "company_scale", torch.zeros(())
+        )  # from the logit of a second person to strangeness
+        self.register_buffer("doubt", torch.zeros(()))  # the least strangeness
+        self.recentres, self._adapting = radio.kind == "csi", False
 
     def encode(self, radio: Tensor, rssi: Tensor | None) -> Tensor:
         return self.stage.encode(radio, rssi)
 
-    def fit(self, sample: Batch) -> None:
-        self.stage.fit(sample)
-        poses = sample.keypoints.masked_fill(sample.weight[..., None] == 0, torch.nan).flatten(0, 1)
-        if poses.isfinite().any():
-            mean = poses.nanmean(dim=0)
-            self.mean_pose.copy_(torch.where(mean.isnan(), mean.nanmean(dim=0), mean))
-            centre = poses.nanmean(dim=1, keepdim=True) if len(mean) > 1 else mean
-            self.size.copy_((poses - centre).norm(dim=-1).nanmean().clamp(min=1e-6))
-
-    def initial_state(self, batch: int) -> list[Tensor]:
-        return self.stage.initial_state(batch) + self.stack.initial_state(batch)
+    def initial_state(self, batch: int, stride: int = 1) -> list[Tensor]:
+        with torch.device(self.doubt.device):
+            return self.stage.initial_state(batch) + self.stack.initial_state(batch, stride)
 
     def answer(self, frames: Tensor, valid: Tensor, state: list[Tensor]) -> tuple[Answer, list[Tensor]]:
-        layers = len(self.stack.lags)
-        x, strangeness, stage_state = self.stage(frames, valid, state[:-layers])
-        x, stack_state = self.stack(torch.relu(x), state[-layers:])
-        return self._read_out(x, strangeness), stage_state + stack_state
+        answer, company, state = self._run(frames, valid, state, slice(None, None, 1))
+        if answer.strangeness is not None:
+            strangeness = torch.maximum(answer.strangeness, company * self.company_scale)
+            answer = answer._replace(strangeness=torch.maximum(strangeness, self.doubt))
+        return answer, state
 
-    def _read_out(self, x: Tensor, strangeness: Tensor | None) -> Answer:
+    def _run(
+        self, frames: Tensor, valid: Tensor, state: list[Tensor], wanted: slice
+    ) -> tuple[Answer, Tensor, list[Tensor]]:
+        """For the `wanted` frames. Also gives the logit (batch, time, 1) that a second person is there."""
+        body, layers = self.body, len(self.stack.lags)
+        x, strangeness, stage_state = self.stage(frames, valid, state[:-layers], wanted)
+        x, stack_state = self.stack(torch.relu(x), state[-layers:], wanted.step)
         x = self.head(x)
         with torch.autocast(x.device.type, enabled=False):  # bfloat16 would round a pose to centimetres
-            offsets, spread, activity, empty = self.out(x.float()).split(self._outputs, dim=-1)
-        body = self.body
+            offsets, spread, activity, empty, company = self.out(x.float()).split(self._outputs, dim=-1)
         answer = Answer(
             activity=activity if body.activities else None,
             empty=empty if body.knows_empty else None,
             strangeness=strangeness,
         )
         if body.joints:
-            keypoints = (offsets * self.size + self.mean_pose.flatten()).reshape(
-                x.shape[0], -1, *self.mean_pose.shape
-            )
-            answer = answer._replace(keypoints=keypoints, spread=functional.softplus(spread - 1))
-        return answer
+            offsets = offsets.reshape(x.shape[0], -1, len(body.joints), body.axes)
+            keypoints = self.mean_pose + self.body_size * offsets
+            answer = answer._replace(keypoints=keypoints, spread=nn.functional.softplus(spread))
+        return answer, company, stage_state + stack_state
+
+    def fit(self, sample: Batch) -> None:
+        self.stage.fit(sample)
+        poses = sample.known_keypoints.flatten(0, 1)
+        if poses.isfinite().any():
+            mean = poses.nanmean(dim=0)
+            self.mean_pose.copy_(torch.where(mean.isnan(), mean.nanmean(dim=0), mean))
+            centre = poses.nanmean(dim=1, keepdim=True) if len(mean) > 1 else mean
+            self.body_size.copy_((poses - centre).norm(dim=-1).nanmean().clamp(min=1e-6))
 
     def forward(self, batch: Batch, progress: float) -> dict[str, Tensor]:
-        with torch.no_grad(), torch.autocast(self.size.device.type, enabled=False):
+        with torch.no_grad(), torch.autocast(self.doubt.device.type, enabled=False):
+            batch, accompanied = self._with_company(batch)
             batch = self.stage.augment(batch)
         scored = slice(int(torch.randint(self.stride, ())), None, self.stride)
-        with torch.device(self.size.device):
-            clips = len(batch.frames)
-            stage_state, stack_state = (
-                self.stage.initial_state(clips),
-                self.stack.initial_state(clips, self.stride),
-            )
-        x, _, _ = self.stage(batch.frames, batch.valid, stage_state, scored)
-        if X.get("mix"):
-            lam = 1 - torch.rand(clips, 1, 1) ** 2 * X["mix"]
-            x = x * lam.to(x.dtype) + x.roll(1, 0) * (1 - lam).to(x.dtype)
-        answer = self._read_out(self.stack(torch.relu(x), stack_state, self.stride)[0], None)
+        state = self.initial_state(len(batch.frames), self.stride)
+        answer, company, _ = self._run(batch.frames, batch.valid, state, scored)
         batch = Batch(**{key: values[:, scored] for key, values in vars(batch).items()})
-        losses = {}
-        if answer.keypoints is not None and answer.spread is not None:
-            distance = (((answer.keypoints - batch.keypoints) / self.size).square().sum(dim=-1) + 1e-4).sqrt()
-            weight = batch.weight / batch.weight.sum().clamp(min=1)
-            near = X.get("near", NEAR)
-            losses["pose"] = (0.2 + near) * (weight * torch.log1p(distance / near)).sum()
-            surprise = distance.detach() / (answer.spread + 1e-3) + torch.log(answer.spread + 1e-3)
-            losses["spread"] = 0.05 * (weight * surprise).sum()
-        if answer.activity is not None:
-            named = batch.activity.flatten()
-            total = functional.cross_entropy(
-                answer.activity.flatten(0, 1), named, ignore_index=-1, reduction="sum", label_smoothing=0.05
-            )
-            losses["activity"] = X.get("act", 0.3) * total / (named >= 0).sum().clamp(min=1)
+        terms = losses(answer, batch, self.body_size, SCHOOLING[self.radio.kind].near)
+        terms["company"] = 0.2 * yes_or_no(company, accompanied[:, None]).mean()
+        return terms | {"loss": torch.stack(list(terms.values())).sum()}
+
+    def _with_company(self, batch: Batch) -> tuple[Batch, Tensor]:
+        """Adds another clip's person to a few clips, which then teach nothing but that there are two."""
+        occupied = (batch.empty == 0).any(dim=1) & ~(batch.empty == 1).any(dim=1)
+        if not (isinstance(self.stage, CsiStage) and self.body.joints):
+            return batch, torch.zeros_like(occupied)
+        chosen = occupied & occupied.roll(1) & (torch.rand_like(occupied.float()) < ACCOMPANIED)
+        both, clips = self.stage.channel.with_company(batch.frames, batch.frames.roll(1, 0)), chosen[:, None]
+        frames, weight = torch.where(clips[..., None], both, batch.frames), batch.weight * ~clips[..., None]
+        return replace(
+            batch, frames=frames, weight=weight, activity=batch.activity.masked_fill(clips, -1)
+        ), chosen
+
+    def finish(self, sample: Batch) -> None:
+        """Raise the bar for `unfamiliar` where radio that is known to be right would come near it."""
+        if isinstance(self.stage, CsiStage):
+            state = self.initial_state(len(sample.frames))
+            answer, company, _ = self._run(sample.frames, sample.valid, state, slice(None, None, 1))
+            assert answer.strangeness is not None
+            self.stage.familiar.div_((1.3 * answer.strangeness.quantile(0.995)).clamp(min=1))
+            self.company_scale.copy_(1 / (company.quantile(0.995) + 1).clamp(min=1))
+
+    @torch.no_grad()
+    def start_adapting(self, sample: Batch, labelled: bool) -> None:
+        if not isinstance(self.stage, CsiStage):
+            super().start_adapting(sample, labelled)
+            return
+        channel, empty = self.stage.channel, sample.empty == 1
+        answer, _ = self.answer(sample.frames, sample.valid, self.initial_state(len(sample.frames)))
         if answer.empty is not None:
-            known = (batch.empty >= 0).float()
-            total = functional.binary_cross_entropy_with_logits(
-                answer.empty[..., 0], batch.empty.clamp(min=0), known, reduction="sum"
+            empty |= (sample.empty < 0) & (answer.empty[..., 0] > 0)
+        shift = channel.recentre(sample, empty)
+        if labelled:
+            # The network itself stays as it is, so it forgets nothing that the new takes leave out.
+            self._adapting = True
+            self.doubt.zero_()
+            self.requires_grad_(False)
+            channel.requires_grad_(True)
+            channel.rescale(sample, RESCALE)
+        elif shift > LARGEST_BLIND_SHIFT:
+            self.doubt.fill_(1.01)
+            log.warning(
+                "The room has changed too much: frames will stay `unfamiliar` until adapted with labels."
             )
-            losses["presence"] = 0.5 * total / known.sum().clamp(min=1)
-        return losses | {"loss": torch.stack(list(losses.values())).sum()}
 
     def default_epochs(self, frames: int) -> int:
-        return min(max(FRAMES_SEEN[self.radio.kind] // frames, 10), 400)
+        if self._adapting:
+            return min(max(ADAPTING_FRAMES // frames, 1), 500)
+        return min(max(SCHOOLING[self.radio.kind].frames // frames, 10), 600)
 
     def optimisers(self) -> list[torch.optim.Optimizer]:
-        recipe = self.recipe
-        matrices = [
-            p for p in self.parameters() if p.ndim == 2 and min(p.shape) >= 8 and p is not self.out.weight
-        ]
-        others = [p for p in self.parameters() if all(p is not matrix for matrix in matrices)]
-        fast = recipe.mixed_precision and has_bfloat16(self.size.device)
+        recipe, learned = self.recipe, [each for each in self.parameters() if each.requires_grad]
+        if self._adapting:
+            return [torch.optim.Adam(learned, ADAPTING_RATE)]
+        matrices = {each: None for each in learned if each.ndim == 2 and min(each.shape) >= 8}
+        matrices.pop(self.out.weight, None)
+        fast = recipe.mixed_precision and has_bfloat16(self.doubt.device)
+        others = [each for each in learned if each not in matrices]
         return [
             Muon(
-                matrices, recipe.learning_rate, recipe.weight_decay, torch.bfloat16 if fast else torch.float32
+                list(matrices),
+                recipe.learning_rate,
+                recipe.weight_decay,
+                torch.bfloat16 if fast else torch.float32,
             ),
             torch.optim.AdamW(others, recipe.learning_rate / 2, weight_decay=0, fused=True),
         ]

@@ -34,7 +34,7 @@ class WifiShape(nn.Module):
     nepers, log amplitude's of degree 1 and up, and phase's of degree 2 and up.
     """
 
-    def __init__(self, radio: Radio, degree: int) -> None:
+    def __init__(self, radio: Radio, degree: int, apart: bool) -> None:
         super().__init__()
         tones = np.array(radio.subcarriers, float)
         degree, self.phase = min(degree, len(tones) - 1), radio.phase
@@ -50,7 +50,7 @@ class WifiShape(nn.Module):
         self.phase_terms = Fixed(2 * math.pi * summed @ basis[:, 2:]) if self.phase and degree > 1 else None
         self.terms = 1 + degree + (degree - 1 if self.phase_terms else 0)
         # Terms whose changes are summed into one measure of movement.
-        groups = [0], [1], list(range(2, self.terms))
+        groups = [[term] for term in range(self.terms)] if apart else [[0], [1], list(range(2, self.terms))]
         self.groups = [group for group in groups if group and group[0] < self.terms]
         # A moving echo swings these a quarter of a cycle apart.
         pairs = [(0, 1), (1, 2)] + self.phase * [(1, degree + 1), (2, degree + 1), (3, degree + 2)]
