@@ -99,9 +99,3 @@ class Estimator:
                 f"{self._align.shape[:1]}, not {csi.shape} and {np.shape(rssi)[1:]}."
             )
         return self._hold.feed(*self._align(csi[None], rssi))
-
-
-def step_together(
-    estimators: Sequence[Estimator], csi: Sequence[np.ndarray], rssi: Sequence[np.ndarray | None]
-) -> list[Pose]:
-    return [each.step(*frame) for each, *frame in zip(estimators, csi, rssi, strict=True)]

@@ -56,7 +56,7 @@ class Channel(nn.Module):
         """(batch, time, 2 x paths x terms): sums over the packets heard, and then their counts."""
         heard = self.each_term(valid.float()) + 1e-12
         standard = torch.where(frames == 0, frames, (frames - self.centre) * self.scale)
-        blend = self.join(self.blend.repeat(1, self.paths) * self.same_path.matrix)
+        blend = self.join.matrix @ (self.blend.repeat(1, self.paths) * self.same_path.matrix)
         counts = self.join(heard)
         return torch.cat([(standard * heard) @ blend + counts * self.offset, counts], dim=-1)
 
