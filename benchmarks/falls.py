@@ -124,7 +124,7 @@ def watched(model: Model, scenes: Iterable[Scene]) -> list[tuple[float, str]]:
         room.prepare(frames)
         for index, status in enumerate(poses.status.tolist()):
             before = room.events
-            reading = room.accept(frames, index, Pose(status, poses.keypoints[index]))
+            reading = room.accept(frames, index, Pose(status, poses.keypoints[index], poses.radius[index]))
             raised += [(round(reading.time, 1), event.kind) for event in room.events if event not in before]
         time += take.seconds
     return raised

@@ -74,14 +74,16 @@ class Prompter:
         radio = Radio(kind="csi", rate=RATE, links=LINKS)
         baselines = Baselines(mean_pose=STANDING.tolist())
         self.card = SimpleNamespace(radio=radio, body=body, baselines=baselines, synthetic=False)
-        self.script = iter(())
+        self.script, self.radius = iter(()), 0.1
 
     def fork(self, *_):
         return self
 
     def step(self, *_):
         status, keypoints = next(self.script)
-        return Pose(status, STANDING * np.nan if keypoints is None else keypoints, np.full(len(JOINTS), 0.1))
+        return Pose(
+            status, STANDING * np.nan if keypoints is None else keypoints, np.full(len(JOINTS), self.radius)
+        )
 
 
 def prompted_model(body=BODY):

@@ -92,10 +92,19 @@ def test_a_skeleton_that_drifts_while_the_radio_is_quiet_has_neither_risen_nor_m
         scene = rehearse(rules={"still_seconds": 8})
         scene.play(hold(STANDING, 4), radio=channel(4, links=12))
         scene.play(move(STANDING, pose, 1), radio=channel(1, moving=True, links=12))
-        scene.play(hold(pose, 4) + move(pose, STANDING, 4) + hold(STANDING, 4), radio=channel(12, links=12))
+        scene.play(hold(pose, 5) + move(pose, STANDING, 3) + hold(STANDING, 4), radio=channel(12, links=12))
         assert [(alert.kind, alert.ended) for alert in scene.store.alerts()] == [(kind, None)]
         scene.play(hold(ahead(STANDING, 1), 3), radio=channel(3, moving=True, links=12))
         assert scene.store.alerts()[0].ended
+
+
+@pytest.mark.parametrize(("seconds", "kinds"), [(0.3, []), (2, ["fall"])])
+def test_a_vague_skeleton_must_stay_a_moment_for_its_descent_to_count(rehearse, seconds, kinds):
+    scene = rehearse()
+    scene.play(hold(STANDING, 2))
+    scene.room.model.estimator.radius = 3.0
+    scene.play(move(STANDING, LYING, 0.3) + hold(LYING, seconds) + nobody(6))
+    assert scene.kinds == kinds
 
 
 def test_with_no_model_stillness_is_an_alert_only_when_asked_for(rehearse):

@@ -207,13 +207,9 @@ class Room:
         return "too little radio data arrives" if reading.state == "no_signal" else ""
 
     def _look(self, reading: Reading, blindness: str) -> None:
-        self.watch.look(
-            reading.time,
-            reading.state,
-            reading.keypoints,
-            blindness,
-            reading.time - self._stirred > HUSH_SECONDS,
-        )
+        hushed = reading.time - self._stirred > HUSH_SECONDS
+        radius = 0.0 if reading.radius is None else float(reading.radius.mean())
+        self.watch.look(reading.time, reading.state, reading.keypoints, blindness, hushed, radius)
         self._settle(self.watch.events)
 
     def _settle(self, events: dict[Event, str]) -> None:

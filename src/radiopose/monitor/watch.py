@@ -91,10 +91,10 @@ class Watch:
         """Take up events from before a restart or a new model, so that each stays one alert."""
         self.events = dict(events)
         if down:
-            self._fall.go_down(time)
+            self._fall.go_down()
         for kind, zone in events:
             if kind == "fall":
-                self._fall.go_down(time - self.rules.fall_seconds - 60)
+                self._fall.go_down(seconds=self.rules.fall_seconds)
             elif kind == "no_movement":
                 self._stillness.resume(time, (self.still_seconds or 0) + 60)
             elif kind == "monitoring_lost":
@@ -104,23 +104,30 @@ class Watch:
 
     @property
     def down(self) -> bool:
-        return self.detects_falls and self._fall.down_since is not None and not self._resting
+        return self.detects_falls and self._fall.down_seconds is not None and not self._resting
 
     @property
     def occupied(self) -> bool:
         """Somebody went down or stopped moving here, and has not been seen to leave."""
-        return bool(self.body.joints) and (self._fall.down_since is not None or self._stillness.settled)
+        return bool(self.body.joints) and (self._fall.down_seconds is not None or self._stillness.settled)
 
     def is_due(self, time: float, phase: float = 0.5) -> bool:
         """Rooms that differ in `phase`, from 0 to 1, do not all look on the same frame."""
         return time / LOOK_SECONDS + phase >= np.floor(self.time / LOOK_SECONDS + phase) + 1
 
     def look(
-        self, time: float, state: str, keypoints: np.ndarray | None, blindness: str = "", hushed: bool = False
+        self,
+        time: float,
+        state: str,
+        keypoints: np.ndarray | None,
+        blindness: str = "",
+        hushed: bool = False,
+        radius: float = 0.0,
     ) -> None:
         """Bring `events` up to date.
 
         `blindness` says why the radio cannot be relied on, if so; `hushed`, that it shows nothing moving.
+        `radius` is the mean of the joints'.
         """
         seconds, self.time = min(time - self.time, 0.5), time
         if state == "empty":
@@ -134,6 +141,8 @@ class Watch:
         if time - self._last_empty < ARRIVAL_SECONDS:
             keypoints = None
         self._follow(time, state, keypoints, hushed)
+        if self.detects_falls:
+            self._follow_fall(state, keypoints, radius, seconds, hushed)
         events = self._person_events(time, state) | self._zone_events(state, keypoints, seconds)
         lost = self._lost.update(bool(blindness), seconds)
         if self._unfamiliar.update(state == "unfamiliar", seconds) or lost:
@@ -151,18 +160,21 @@ class Watch:
             self._stillness.still_since = time
         if self._resting:
             self._stillness.still_since = time
-        if self.detects_falls:
-            measures = [math.nan] if keypoints is None else self._posture.measure(keypoints).tolist()
-            if math.isnan(sum(measures)):
-                self._fall.miss(time)
-            else:
-                self._fall.see(Heights(time, *measures), state == "person", hushed)
-            if self._resting and self._fall.down_since is not None and Event("fall") not in self.events:
-                self._fall.down_since = time  # the count begins if they leave the bed without rising
+
+    def _follow_fall(
+        self, state: str, keypoints: np.ndarray | None, radius: float, seconds: float, hushed: bool
+    ) -> None:
+        measures = [math.nan] if keypoints is None else self._posture.measure(keypoints).tolist()
+        if math.isnan(sum(measures)):
+            self._fall.miss(self.time, seconds)
+        else:
+            self._fall.see(Heights._make([self.time, *measures, radius]), seconds, state == "person", hushed)
+        if self._resting and self._fall.down_seconds and Event("fall") not in self.events:
+            self._fall.down_seconds = 0.0  # the count begins if they leave the bed without rising
 
     def _person_events(self, time: float, state: str) -> dict[Event, str]:
-        down_since, still_since = self._fall.down_since, self._stillness.still_since
-        if self.detects_falls and down_since is not None and time - down_since >= self.rules.fall_seconds:
+        still_since = self._stillness.still_since
+        if self.detects_falls and (self._fall.down_seconds or 0) >= self.rules.fall_seconds:
             return {Event("fall"): "Fall: the person went down and has not got up."}
         if self.still_seconds is None or still_since is None or time - still_since < self.still_seconds:
             return {}
