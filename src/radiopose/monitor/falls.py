@@ -12,7 +12,7 @@ VANISHING_DROPS = (0.4, 0.15)  # of shoulders and hips: more than sitting down, 
 RISEN = 0.5  # shoulders above the feet
 RISEN_SECONDS = 1.0
 SURE_SECONDS = 4.5  # a briefer dip may be the model's mistake, which it must be free to take back
-VAGUE = 1.5  # as a person leaves, the skeleton crumples for a moment, with radii beyond this
+VAGUE = 1.8  # as a person leaves, the skeleton crumples for a moment, with radii beyond this
 VAGUE_SECONDS = 1.0
 
 
