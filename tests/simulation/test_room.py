@@ -35,7 +35,7 @@ MANUAL = Path(__file__).parents[2] / "docs" / "simulator.md"
 )
 def test_a_bad_room_file_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "room.toml").write_text(text)
-    with pytest.raises(RadioposeError, match=f"room.toml: .*{cause}"):
+    with pytest.raises(RadioposeError, match=f"room.toml.*{cause}"):
         Room.load(tmp_path / "room.toml")
 
 

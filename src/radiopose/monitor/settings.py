@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
+from radiopose.core.toml import Table
 from radiopose.sensors.site import Address, Name, Room, Site
-from radiopose.sensors.tables import Table
 
 DEFAULT_HTTP = "127.0.0.1:8000"
 STILL_SECONDS = 300.0

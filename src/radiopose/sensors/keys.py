@@ -10,7 +10,7 @@ from secrets import token_hex
 from pydantic import SecretStr, field_validator
 
 from radiopose.core.files import atomic_file
-from radiopose.sensors.tables import Table, checked, quoted, read_toml
+from radiopose.core.toml import Table, checked, quoted, read_toml
 
 log = logging.getLogger(__name__)
 

@@ -10,10 +10,10 @@ from esp_idf_nvs_partition_gen import nvs_partition_gen as nvs
 
 from radiopose.core.errors import RadioposeError
 from radiopose.core.files import atomic_file
+from radiopose.core.toml import quoted
 from radiopose.sensors.keys import add_secrets, ensure_key
 from radiopose.sensors.settings import Settings, is_local, require_usable, settings_of
 from radiopose.sensors.site import VERSION, Site, parse_address
-from radiopose.sensors.tables import quoted
 
 log = logging.getLogger(__name__)
 

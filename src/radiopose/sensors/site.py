@@ -10,9 +10,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, fi
 
 from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.files import StrPath
+from radiopose.core.toml import FilePath, Table, checked, read_toml
 from radiopose.formats.wire import MOST_NODES
 from radiopose.sensors.keys import Secrets, read_secrets
-from radiopose.sensors.tables import FilePath, Table, checked, read_toml
 
 VERSION = 1
 DEFAULT_UDP = "0.0.0.0:5005"

@@ -1,17 +1,17 @@
 """What a room file describes. Metres throughout: x along the cabinets, y toward them, z up."""
 
-import tomllib
 import zlib
 from itertools import combinations, permutations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from radiopose.core.errors import RadioposeError, listed
-from radiopose.core.files import StrPath, read_text
+from radiopose.core.files import StrPath
 from radiopose.core.link import Link
+from radiopose.core.toml import Table, read_toml
 
 OPERATIONS = (
     "crank_trolley",
@@ -30,11 +30,7 @@ Side = Annotated[Number, Field(ge=3, le=50)]
 Pixels = Annotated[Count, Field(ge=16, le=16_384)]
 
 
-class _Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Camera(_Settings):
+class Camera(Table):
     """A level pinhole camera that faces the middle of the area; by default a Kinect v2's depth camera."""
 
     position: Point | None = None
@@ -42,7 +38,7 @@ class Camera(_Settings):
     field_of_view: Number = Field(70, ge=10, le=150)  # degrees, horizontal
 
 
-class Radar(_Settings):
+class Radar(Table):
     """An FMCW radar, in place of the WiFi nodes."""
 
     position: Point | None = None
@@ -51,7 +47,7 @@ class Radar(_Settings):
     receivers: Count = Field(2, ge=1, le=4)
 
 
-class Room(_Settings):
+class Room(Table):
     """`docs/simulator.md` defines each key."""
 
     size: tuple[Side, Side, Annotated[Number, Field(ge=2.2, le=20)]] = (6, 5, 3)
@@ -75,9 +71,7 @@ class Room(_Settings):
     @classmethod
     def load(cls, path: StrPath) -> "Room":
         try:
-            return cls.model_validate(tomllib.loads(read_text(Path(path), limit_bytes=100_000)))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise RadioposeError(f"{path}: not valid TOML: {error}. Correct it there.") from None
+            return cls.model_validate(read_toml(Path(path)))
         except ValidationError as error:
             raise RadioposeError(f"{path}: {_explain(error.errors()[0])}") from None
 
@@ -172,7 +166,7 @@ def _explain(error: Any) -> str:
     if error["type"] == "value_error":
         return str(error["ctx"]["error"])
     if error["type"] == "extra_forbidden":
-        tables: dict[str, type[BaseModel]] = {"camera": Camera, "radar": Radar}
+        tables: dict[str, type[Table]] = {"camera": Camera, "radar": Radar}
         known = tables.get(key.rpartition(".")[0], Room).model_fields
         return f"`{key}` is not a setting. Use {listed(known, most=20)}."
     if error["type"] == "missing":
