@@ -6,7 +6,7 @@ from mcap.reader import make_reader
 from mcap.writer import Writer
 
 from radiopose import RadioposeError, load_data, read_capture
-from radiopose.formats.log import read_log, read_log_labels, read_takes, writer
+from radiopose.formats.log import read_log, read_log_labels, read_takes, reader, writer
 from radiopose.formats.log.layout import RUVIEW, Cue, Origin
 from tests.sensors.nodes_on_paper import legacy_buffer, ruview_frame
 
@@ -79,6 +79,23 @@ def test_a_camera_that_sees_nobody_does_not_make_the_room_empty(tmp_path):
     assert take.labelled.sum() == 1 and not take.empty.any()
 
 
+def test_a_long_log_is_read_in_parts_that_lose_nothing(tmp_path, monkeypatch):
+    cues = [(-1, None), (0.95, "walking"), (19.95, "empty"), (25.95, None)]
+    path = write(tmp_path / "day.mcap", 300, cues, seen=range(150))
+    monkeypatch.setattr(reader, "PART_BYTES", 15_000)
+    monkeypatch.setattr(reader, "WHOLE_BYTES", 30_000)
+    takes = read_takes(path)
+    assert takes[0].name == "day-part1-01-walking" and max(map(len, takes)) < 70
+    values = np.concatenate([take.csi[:, 0, 0].imag for take in takes])
+    assert values.tolist() == [40 + n % 50 for n in range(10, 260)]
+    assert np.concatenate([take.empty for take in takes]).tolist() == [n >= 200 for n in range(10, 260)]
+    heads = np.concatenate([take.keypoints[:, 0, 0] for take in load_data(path)])
+    np.testing.assert_allclose(heads, [*range(10, 150), *[np.nan] * 110], atol=1e-3)
+    assert len(read_log_labels(path).time) == 300
+    with pytest.raises(RadioposeError, match="`radiopose convert` writes it"):
+        read_log(path)
+
+
 def test_a_log_cut_at_any_byte_gives_the_packets_before_the_cut(tmp_path):
     data = write(tmp_path / "log.mcap", 3).read_bytes()
     ends = [data.index(legacy_buffer(n)) + 128 for n in range(3)]
@@ -103,10 +120,10 @@ def test_damage_anywhere_gives_a_capture_or_a_clear_error(tmp_path):
 
 def test_other_mcap_tools_read_our_log_and_we_read_their_copy(tmp_path):
     with write(tmp_path / "log.mcap", 5).open("rb") as ours, (tmp_path / "copy.mcap").open("wb") as theirs:
-        reader, copy = make_reader(ours), Writer(theirs)
+        copy = Writer(theirs)
         copy.start()
         copy.add_metadata("radiopose", {"version": "1"})
-        messages = list(reader.iter_messages())
+        messages = list(make_reader(ours).iter_messages())
         _, channel, first = messages[0]
         assert (
             first.data == ruview_frame(1, 0, legacy_buffer()) and first.log_time == 1_800_000_000_500_000_000

@@ -1,14 +1,11 @@
 """What the log's writer and reader agree on (see docs/recording.md)."""
 
 import json
-import struct
 from typing import NamedTuple
 
 MAGIC = b"\x89MCAP0\r\n"
 PROFILE = "radiopose"
 VERSION = 1
-# The head of an MCAP message, for packets: the library takes several times as long over each.
-MESSAGE = struct.Struct("<BQHIQQ")  # opcode, length, channel, sequence, log time, publish time
 KEYPOINTS, CUES, COUNTS = "/camera/keypoints", "/guide/cues", "/collector/refused"
 PROTOCOLS = WIRE, RUVIEW, SERIAL = "radiopose-wire", "ruview", "esp32-row"  # the packets' encodings
 

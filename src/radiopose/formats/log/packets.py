@@ -24,6 +24,10 @@ class Packets:
     time: list[float] = field(default_factory=list)
     data: list[bytes] = field(default_factory=list)
 
+    def add(self, time: float, data: bytes) -> None:
+        self.time.append(time)
+        self.data.append(data)
+
 
 class _Piece(NamedTuple):
     """Some of a stream."""

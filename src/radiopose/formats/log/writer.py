@@ -2,6 +2,7 @@
 
 import json
 import os
+import struct
 import threading
 from collections import deque
 from collections.abc import Mapping
@@ -19,7 +20,6 @@ from radiopose.formats.log.layout import (
     CUES,
     KEYPOINTS,
     MAGIC,
-    MESSAGE,
     PROFILE,
     VERSION,
     Cue,
@@ -28,6 +28,8 @@ from radiopose.formats.log.layout import (
 
 FLUSH_SECONDS = 0.2
 MOST_WAITING = 500_000  # messages; a disk this far behind will not catch up
+# The head of an MCAP message, for packets: the library takes several times as long over each.
+_MESSAGE = struct.Struct("<BQHIQQ")  # opcode, length, channel, sequence, log time, publish time
 
 
 def _bytes_of(*records: McapRecord) -> bytes:
@@ -119,7 +121,7 @@ class LogWriter:
         if self.error:
             return
         times = _nanoseconds(arrival), _nanoseconds(time)
-        self._waiting.append(MESSAGE.pack(Opcode.MESSAGE, 22 + len(data), channel, 0, *times) + data)
+        self._waiting.append(_MESSAGE.pack(Opcode.MESSAGE, 22 + len(data), channel, 0, *times) + data)
         if len(self._waiting) > MOST_WAITING:
             self._fail("the disk cannot keep up")
 
