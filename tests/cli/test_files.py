@@ -148,3 +148,28 @@ def test_mistakes_leave_files_as_they_were(folder, cli, tmp_path):
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
     (tmp_path / "junk").write_bytes(bytes(range(256)))
     assert "unknown format" in cli("info", tmp_path / "junk", fails=True).stderr
+
+
+def test_labels_beside_recordings_are_neither_data_nor_written_over(folder, take, tmp_path):
+    np.savez(tmp_path / "labels.npz", keypoints=take.keypoints)
+    with pytest.raises(RadioposeError, match="would be lost"):
+        run("pair", folder / "board.txt", "--empty", "-o", tmp_path / "labels.npz")
+    for _ in range(2):
+        run("pair", folder / "board.txt", "--empty", "-o", tmp_path / "take.npz")
+    assert (info(tmp_path)["recordings"], info(tmp_path / "labels.npz")["labelled"]) == (1, 120)
+
+
+def test_convert_goes_into_subfolders(folder, tmp_path):
+    for name in ("a.txt", "day2/a.txt", "day2/a.csv"):
+        (tmp_path / "in" / name).parent.mkdir(exist_ok=True)
+        (tmp_path / "in" / name).write_bytes((folder / "board.txt").read_bytes())
+    run("convert", tmp_path / "in", "-o", tmp_path / "out")
+    written = {path.relative_to(tmp_path / "out").as_posix() for path in tmp_path.rglob("*.npz")}
+    assert written == {"a.npz", "day2/a.txt.npz", "day2/a.csv.npz"}
+
+
+def test_convert_counts_packets_where_there_is_no_clock(shared, tmp_path):
+    capture = shared / "captures/intel5300/mixed_streams_no_clock.dat"
+    run("convert", capture, "-o", tmp_path)
+    recordings = [Recording.load(path) for path in tmp_path.iterdir()]
+    assert {one.rate for one in recordings} == {1} and sum(map(len, recordings)) == info(capture)["frames"]

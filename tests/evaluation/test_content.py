@@ -13,6 +13,8 @@ DISGUISES = {
     "reordered": lambda r: replace(r, csi=r.csi[:, ::-1, np.random.default_rng(0).permutation(40)]),
     "amplitude": lambda r: replace(r, csi=np.abs(r.csi.astype(complex))),
     "one link": lambda r: Recording(r.rate, r.csi[:, 1:2]),
+    "rescaled": lambda r: replace(r, csi=r.csi * np.float32(0.0137)),
+    "half the subcarriers": lambda r: replace(r, csi=r.csi[..., ::2], subcarriers=r.subcarriers[::2]),
     "cut": lambda r: r.cut(107, 177),
     "inside another": lambda r: Recording(r.rate, np.concatenate([take(9).csi, r.csi[50:150]])),
 }
@@ -37,6 +39,13 @@ def test_lost_frames_and_stuck_links_do_not_make_takes_alike(filler):
     for recording in (first, second):
         recording.csi[:30] = recording.csi[:, 0] = filler
     assert second not in Known(fingerprints(first))
+
+
+def test_takes_that_change_alike_but_plainly_stay_apart():
+    time = np.arange(300)[:, None, None]
+    for change in (1 + time % 2, 2 + np.sin(time / 30)):
+        first, second = (Recording(30, change * np.random.default_rng(n).random(40)) for n in range(2))
+        assert second not in Known(fingerprints(first))
 
 
 def test_silence_has_no_fingerprint():

@@ -12,8 +12,7 @@ SKELETON = Skeleton(JOINTS)
 def test_errors_worked_by_hand():
     truth = POSE[None]
     predicted = truth + np.float32([[3, 4], [9, 12], [0, 25], [0, 0]])
-    assert metrics.mpjpe(predicted, truth) == pytest.approx((5 + 15 + 25) / 4)
-    assert metrics.mae(predicted, truth) == pytest.approx((7 + 21 + 25) / 8)
+    assert np.nanmean(metrics.distances(predicted, truth)) == pytest.approx((5 + 15 + 25) / 4)
     assert [metrics.pck(predicted, truth, SKELETON, p) for p in (10, 20, 30)] == [50, 75, 100]
 
 
@@ -43,7 +42,7 @@ def test_procrustes_equals_scipy_and_never_mirrors():
     turned = Rotation.align_vectors(target, source)[0].apply(source)
     expected = turned * (turned * target).sum() / (turned**2).sum() + truth[1].mean(axis=0)
     np.testing.assert_allclose(aligned[1], expected, atol=1e-9)
-    assert metrics.mpjpe(aligned[1:], truth[1:]) > 0.3
+    assert np.nanmean(metrics.distances(aligned[1:], truth[1:])) > 0.3
 
 
 @pytest.mark.parametrize("every", [1, 10])

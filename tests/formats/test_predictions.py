@@ -58,3 +58,14 @@ def test_refusals(tmp_path):
     write_poses(replace(POSES, keypoints=np.zeros((2, 2, 2))), tmp_path / "poses.npz")
     with pytest.raises(RadioposeError, match="`keypoints`"):
         read_poses(tmp_path / "poses.npz")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json", "a.npz"])
+def test_only_poses_are_written_over(tmp_path, name):
+    poses = Poses(np.array(["person"]), np.ones((1, 1, 2)), ("head",), "px", 30)
+    for _ in range(2):
+        write_poses(poses, tmp_path / name)
+    (tmp_path / name).write_text(theirs := '[\n{"image_id": 1, "keypoints": []}]')
+    with pytest.raises(RadioposeError, match="would be lost"):
+        write_poses(poses, tmp_path / name)
+    assert (tmp_path / name).read_text() == theirs

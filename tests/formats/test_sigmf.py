@@ -100,3 +100,9 @@ def test_the_reference_library_agrees_both_ways(tmp_path):
     ours = Sigmf(tmp_path / "ours.sigmf-data")
     assert ours.synthetic
     np.testing.assert_array_equal(ours.read(0, 4), theirs.read_samples().T)
+
+
+def test_a_blank_field_is_an_absent_one(tmp_path):
+    assert (
+        Sigmf(make(tmp_path, captures=[{"datetime": ""}], dataset="a.sigmf-data", version="")).start is None
+    )

@@ -1,6 +1,5 @@
 """Opening whatever file `info` or `plot` is given."""
 
-import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,9 +13,10 @@ from radiopose.core.poses import Poses
 from radiopose.core.recording import Recording
 from radiopose.core.source import Source
 from radiopose.formats.captures import is_capture, read_capture
+from radiopose.formats.kinds import kind_of
 from radiopose.formats.labels import read_labels
 from radiopose.formats.labels.times import VIDEO_SUFFIXES, is_times, read_times
-from radiopose.formats.predictions import is_poses, read_poses
+from radiopose.formats.predictions import read_poses
 
 if TYPE_CHECKING:
     from radiopose.inference.card import Card
@@ -38,8 +38,13 @@ def open_file(
         head = file.read(4096)
     if path.name == "model.json":
         return _open_folder(path.parent)
-    if head.startswith(b"PK") or path.suffix.lower() == ".npz":
-        return read_poses(path) if is_poses(path) else _open_archive(path)
+    match kind_of(path):
+        case "recording":
+            return Recording.load(path)
+        case "labels":
+            return read_labels(path)
+        case "poses":
+            return read_poses(path)
     if path.suffix.lower() in VIDEO_SUFFIXES or is_times(decode_text(head)):
         return FrameTimes(*read_times(path))
     if not is_capture(path):
@@ -49,17 +54,6 @@ def open_file(
             if _LABEL_SUFFIXES & {suffix.lower() for suffix in path.suffixes}:
                 raise
     return read_capture(path, chip=chip, field=field)
-
-
-def _open_archive(path: Path) -> Labels | Recording:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            keys = {name.removesuffix(".npy") for name in archive.namelist()}
-    except zipfile.BadZipFile:
-        keys = set()
-    return (
-        read_labels(path) if keys & {"keypoints", "csi", "points"} == {"keypoints"} else Recording.load(path)
-    )
 
 
 def _open_folder(folder: Path) -> "Card | Labels | list[Source]":

@@ -203,14 +203,14 @@ def pair(
 
     from radiopose.cli.facts import pairing_facts
     from radiopose.core.files import require_not_input
+    from radiopose.formats.kinds import check_recording_output
     from radiopose.formats.labels import read_labels
     from radiopose.formats.pairing.pair import pair
 
-    if output.suffix.lower() != ".npz":
-        raise RadioposeError(f"{output}: a recording's name ends in .npz.")
     if labels is None and (times or fps or skeleton or joint_order):
         raise RadioposeError("--times, --fps, --skeleton and --joint-order describe labels. Give --labels.")
     require_not_input(output, *captures, *filter(None, [labels, times]))
+    check_recording_output(output)
     paired = pair(
         captures,
         read_labels(labels, times=times, fps=fps, order=joint_order, skeleton=skeleton) if labels else None,

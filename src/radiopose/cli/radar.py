@@ -1,3 +1,5 @@
+"""`radar`."""
+
 import json
 from pathlib import Path
 from typing import Annotated, Any
@@ -5,7 +7,6 @@ from typing import Annotated, Any
 import typer
 
 from radiopose.cli.options import JsonFlag
-from radiopose.core.errors import RadioposeError
 from radiopose.core.files import require_not_input
 
 app = typer.Typer()
@@ -32,20 +33,23 @@ def radar(
     as_json: JsonFlag = False,
 ) -> None:
     """Find what moves in a file of FMCW radar sweeps, and turn it into a recording."""
+    from radiopose.formats.kinds import check_recording_output
     from radiopose.formats.sweeps import Sweeps
 
     sweeps = Sweeps(file, bandwidth, sweep, first_sample)
-    for path, suffixes in (output, [".npz"]), (plot, [".png", ".svg", ".pdf"]):
-        if path:
-            require_not_input(path, sweeps.file.path, sweeps.file.data)
-            if path.suffix.lower() not in suffixes:
-                raise RadioposeError(f"{path}: give a name that ends in {' or '.join(suffixes)}.")
+    for path in filter(None, [output, plot]):
+        require_not_input(path, sweeps.file.path, sweeps.file.data)
+    if output:
+        check_recording_output(output)
+    if plot:
+        from radiopose.plots.files import check_suffix
+        from radiopose.plots.radar import draw_survey
+
+        check_suffix(plot)
     survey = sweeps.survey()
     if output:
         sweeps.to_recording(rate).save(output)
     if plot:
-        from radiopose.plots.radar import draw_survey
-
         draw_survey(survey, plot)
     facts = survey.to_json()
     typer.echo(json.dumps(facts, allow_nan=False) if as_json else _summary(facts))

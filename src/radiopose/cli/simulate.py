@@ -1,3 +1,5 @@
+"""`simulate`."""
+
 from pathlib import Path
 from typing import Annotated
 

@@ -30,16 +30,6 @@ def pck(predicted: np.ndarray, truth: np.ndarray, skeleton: Skeleton, percent: f
     return 100 * float(np.mean(judged <= percent / 100)) if len(judged) else None
 
 
-def mpjpe(predicted: np.ndarray, truth: np.ndarray) -> float | None:
-    """The mean distance of the joints that are known and answered."""
-    return _finite_mean(distances(predicted, truth))
-
-
-def mae(predicted: np.ndarray, truth: np.ndarray) -> float | None:
-    """The mean absolute error along one axis, of the joints that are known and answered."""
-    return _finite_mean(np.abs(predicted - truth))
-
-
 def root_relative(points: np.ndarray, skeleton: Skeleton) -> np.ndarray:
     """Each frame moved so that its hips are at the origin; NaN where they are unknown."""
     return points - points[:, skeleton.root].mean(axis=1, keepdims=True)
@@ -89,8 +79,3 @@ def ratio_interval(totals: np.ndarray, counts: np.ndarray, draws: int = 1000) ->
     picks = (rng.integers(len(counts), size=(100, len(counts))) for _ in range(draws // 100))
     ratios = [totals[pick].sum(axis=1) / counts[pick].sum(axis=1) for pick in picks]
     return np.percentile(ratios, [2.5, 97.5]).tolist()
-
-
-def _finite_mean(values: np.ndarray) -> float | None:
-    finite = values[np.isfinite(values)]
-    return float(finite.mean(dtype=float)) if len(finite) else None

@@ -11,12 +11,13 @@ from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.files import StrPath
 from radiopose.core.recording import Recording
 from radiopose.core.source import Source, Split
+from radiopose.formats.captures import is_capture, read_capture
 from radiopose.formats.datasets import Dataset
 from radiopose.formats.datasets.mars import MARS
 from radiopose.formats.datasets.mmfi import MMFI
 from radiopose.formats.datasets.powerskel import POWERSKEL
 from radiopose.formats.datasets.wisppn import WIPOSE, WISPPN
-from radiopose.formats.predictions import is_poses
+from radiopose.formats.kinds import kind_of
 
 DATASETS = (MARS, MMFI, POWERSKEL, WIPOSE, WISPPN)
 NO_SPLIT = "none"
@@ -86,7 +87,7 @@ class _Search:
         if sources or self._repeats > repeats:
             return sources
         # Captures count only where nothing else does, as they often lie beside the recordings made of them.
-        if sources := [source for file in _entries(path) if _is_capture(file) for source in self._file(file)]:
+        if sources := [source for file in _entries(path) if is_capture(file) for source in self._file(file)]:
             return sources
         raise RadioposeError(
             f"{path} holds no recordings (.npz), logs or captures, and is no public data set that radiopose "
@@ -103,13 +104,9 @@ class _Search:
     def _file(self, path: Path) -> list[Source]:
         if not self._is_new(path):
             return []
-        with path.open("rb") as file:
-            head = file.read(16)
-        if path.suffix.lower() == ".npz" or head.startswith(b"PK\x03\x04"):
+        if (kind := kind_of(path)) not in (None, "log"):
             return [Source(path.stem, partial(Recording.load, path))]
-        from radiopose.formats.log import is_log
-
-        if is_log(head):
+        if kind == "log":
             takes = self._read_log(path)
             return [Source(take.name, partial(self._log_take, path, n)) for n, take in enumerate(takes)]
         return [Source(Path(path.name.removesuffix(".gz")).stem, partial(_read_capture, path, self.rate))]
@@ -130,7 +127,7 @@ class _Search:
                 for source in self._folder(path):
                     part = source.split or parts.get(path.name.lower())
                     yield replace(source, name=f"{path.name}/{source.name}", split=part)
-            elif path.suffix.lower() == ".mcap" or (path.suffix.lower() == ".npz" and not is_poses(path)):
+            elif path.suffix.lower() in (".mcap", ".npz") and kind_of(path) not in ("labels", "poses"):
                 yield from self._file(path)
 
     def _dataset(self, dataset: Dataset, folder: Path) -> list[Source]:
@@ -152,14 +149,7 @@ def _entries(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
 
 
-def _is_capture(path: Path) -> bool:
-    from radiopose.formats.captures import is_capture
-
-    return path.is_file() and is_capture(path)
-
-
 def _read_capture(path: Path, rate: float | None) -> Recording:
-    from radiopose.formats.captures import read_capture
     from radiopose.formats.pairing import to_recording
 
     return to_recording(read_capture(path), rate, name=str(path))

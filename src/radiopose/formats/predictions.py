@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-import zipfile
+import re
 from collections.abc import Iterator
 from dataclasses import fields
 from pathlib import Path
@@ -15,18 +15,22 @@ from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.files import StrPath, atomic_file
 from radiopose.core.npz import read_npz, write_npz
 from radiopose.core.poses import Poses, Status
+from radiopose.formats.kinds import kind_of, would_be_lost
 
 VERSION = 1
 SUFFIXES = (".npz", ".csv", ".json")
 _CHUNK = 4096  # frames turned into text at a time
 _DECIMALS = {"px": 2, "m": 4}
+_TEXT_HEAD = re.compile(rb'frame,time,status,|\[\n(\]|\{"image_id".*"status".*"synthetic")')
 
 
 def write_poses(poses: Poses, path: StrPath) -> None:
     """The suffix chooses the format; `docs/evaluation.md` describes each."""
-    suffix = Path(path).suffix.lower()
+    suffix = (path := Path(path)).suffix.lower()
     if suffix not in SUFFIXES:
         raise RadioposeError(f"{path}: poses cannot be written as {suffix!r}. Use {listed(SUFFIXES)}.")
+    if path.is_file() and path.stat().st_size and not is_poses(path):
+        raise would_be_lost(path, "poses")
     if suffix == ".npz":
         values = {field.name: getattr(poses, field.name) for field in fields(poses)}
         names = {key: np.asarray(values[key], str) for key in ("status", "joints", "activity")}
@@ -39,13 +43,9 @@ def write_poses(poses: Poses, path: StrPath) -> None:
 
 
 def is_poses(path: StrPath) -> bool:
-    """Whether it is an .npz that `predict` wrote."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            names = set(archive.namelist())
-    except zipfile.BadZipFile:
-        return False
-    return "status.npy" in names and names.isdisjoint(["csi.npy", "points.npy"])
+    """Whether `write_poses` wrote it, in any of its formats."""
+    with (path := Path(path)).open("rb") as file:
+        return bool(_TEXT_HEAD.match(file.read(1 << 16))) or kind_of(path) == "poses"
 
 
 def read_poses(path: StrPath) -> Poses:

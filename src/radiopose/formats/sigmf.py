@@ -10,7 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from radiopose.core.errors import RadioposeError
 from radiopose.core.files import StrPath, atomic_file, read_text
@@ -20,6 +20,14 @@ log = logging.getLogger(__name__)
 
 class _Core(BaseModel):
     model_config = ConfigDict(alias_generator=lambda name: f"core:{name}", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, fields: object) -> object:
+        """Some writers leave null or "" for what they do not know."""
+        return (
+            {k: v for k, v in fields.items() if v not in (None, "")} if isinstance(fields, dict) else fields
+        )
 
 
 class _Global(_Core):

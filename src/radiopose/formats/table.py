@@ -5,6 +5,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -20,6 +21,7 @@ MAX_BYTES = 2 << 30
 MAX_COMPRESSION = 200  # tables of measurements shrink tenfold or so
 HEAD = 60  # lines in which the table must begin
 _MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none"}
+_UNIT = re.compile(r"\s*[(\[][^()\[\]]{1,12}[)\]]$")  # as in `Head_x (m)`
 _HAS_CONTENT = re.compile(r'[^\s,;"]')
 
 
@@ -48,14 +50,20 @@ class Table:
 
     def joints(self, axes: str) -> tuple[tuple[str, ...], np.ndarray]:
         """Standard names and (rows, joints, axes), from columns such as `Head_x` in any order."""
+        pattern = re.compile(rf"(.+?)(?:[\W_]+(?i:([{axes}]))|(?<=[a-z])([{axes.upper()}]))")
         found: dict[str, dict[str, int]] = {}
         for column, name in enumerate(self.names):
-            if match := re.fullmatch(rf"(.+?)(?:[\W_]+(?i:([{axes}]))|(?<=[a-z])([{axes.upper()}]))", name):
-                found.setdefault(_joint(match[1]), {})[(match[2] or match[3]).lower()] = column
+            if match := pattern.fullmatch(_UNIT.sub("", name)):
+                found.setdefault(joint_name(match[1]), {})[(match[2] or match[3]).lower()] = column
         if missing := [f"{joint} {axis}" for joint in found for axis in axes if axis not in found[joint]]:
             raise RadioposeError(f"{self.path}: no column for {listed(missing)}. Export every axis.")
         values = self.numbers([columns[axis] for columns in found.values() for axis in axes])
         return tuple(found), values.reshape(len(values), len(found), len(axes))
+
+    def has_axis(self, axis: str) -> bool:
+        """Whether any column of x values has a twin for this axis."""
+        stems = [key[:-1] for key in map(_key, self.names) if key.endswith("x")]
+        return self.find(*(stem + axis for stem in stems)) is not None
 
     def texts(self, column: int) -> dict[int, str]:
         """A column's cells, by line number."""
@@ -109,10 +117,10 @@ def _read(path: Path) -> str:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
+    return re.sub(r"[\W_]", "", _UNIT.sub("", name)).casefold()
 
 
-def _joint(name: str) -> str:
+def joint_name(name: str) -> str:
     """In one letter case, `SPINEBASE` and `handtipleft` no longer show where their words part."""
     if name.isupper() or name.islower():
         name = re.sub("(left|right|spine|hand)", r" \1 ", name.lower())
@@ -138,7 +146,7 @@ def _rows(lines: list[str], first: int, separator: str | None) -> Iterator[tuple
 
 def _is_number(cell: str) -> bool:
     try:
-        float(cell.replace(",", "."))
+        float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return False
     return True
@@ -155,6 +163,8 @@ def _header(path: Path, lines: list[str], separator: str | None) -> tuple[tuple[
     names: list[str] = []
     for line, cells in rows:
         filled = [cell for cell in cells if cell]
+        if names and _MISSING.issuperset(cells):  # a row of units that says "-" for each
+            continue
         words = sum(map(_is_text, filled))
         counts_up = width > 3 and filled == [str(n) for n in range(len(filled))]  # as pandas heads a table
         # A row may hold a time alone, where a camera saw nobody; a lone cell above the header is a title.
@@ -196,8 +206,8 @@ def _values(path: Path, lines: list[str], first: int, separator: str | None) -> 
     converters: dict[int | str, Callable[[str], float]] = {
         n: (lambda _: np.nan) if n in texts else number for n in range(width) if n in texts or not head[0][n]
     }
-    try:
-        values = np.loadtxt(
+    with suppress(ValueError):
+        return np.loadtxt(
             (line.replace(",", ".") for line in body) if swap else body,
             delimiter=separator,
             converters=converters,
@@ -205,10 +215,6 @@ def _values(path: Path, lines: list[str], first: int, separator: str | None) -> 
             quotechar='"',
             ndmin=2,
         )
-    except ValueError:
-        pass
-    else:
-        return values
 
     # Row by row: slower, but it takes empty cells and rows, and can say where a fault is.
     rows = []

@@ -17,10 +17,10 @@ _LOST = "#e2e8f0"
 
 def draw_csi(figure: SubFigure, recording: Recording, link: str | None, timed: bool = True) -> None:
     """One link's amplitude and spectrogram, and every link's loss. Without a clock, frames are packets."""
-    heard = np.isfinite(recording.radio[..., 0])
+    heard = np.isfinite(recording.radio).all(axis=-1) & recording.radio.any(axis=-1)
     chosen = _choose(recording, link) if link else int(heard.sum(axis=0).argmax())
     order = np.argsort(recording.subcarriers)
-    csi = recording.radio[:, chosen][:, order]
+    csi = np.where(heard[:, chosen, None], recording.radio[:, chosen][:, order], np.nan)
     top, middle, bottom = figure.subplots(3, sharex=True, height_ratios=[3, 3, 1.2])
     span = 0.0, recording.seconds
 

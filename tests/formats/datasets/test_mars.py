@@ -62,3 +62,10 @@ def test_files_that_do_not_pair_are_refused(as_shipped, shared, tmp_path):
     shutil.copy(shared / "mars/subject3/timesplit/kinect_data_test.csv.gz", as_shipped)
     with pytest.raises(RadioposeError, match=r"1,526 frames, but .* has 1,769 rows"):
         load_data(tmp_path)
+
+
+def test_an_index_may_count_milliseconds(as_shipped, tmp_path):
+    (as_shipped.parents[1] / "index.csv").write_text(
+        "subject,recording,movement,split,first_frame,frames,start_time\n4,1,squat,test,0,9,1617146195500\n"
+    )
+    assert load_data(tmp_path)[0].start == pytest.approx(1617146195.5, abs=1e-3)

@@ -27,6 +27,7 @@ def write(path, variables, hdf5=True):
     [
         ("train80singleperson/oct17set1_fw_{}.mat", WISPPN, None),
         ("Train/bend_029-frame{:03}.mat", WIPOSE, "bend"),
+        ("Train/bend_029-frame{:03}.mat", WIPOSE | {"SkeletonPoints": np.c_[X, Y, CONFIDENCE]}, "bend"),
         ("Train/bend_029-frame{:03}.mat", WISPPN, "bend"),
     ],
 )

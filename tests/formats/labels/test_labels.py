@@ -220,3 +220,24 @@ def test_damage_gives_labels_or_a_clear_error(sound_files, data):
     with suppress(RadioposeError):
         labels = read_labels(path)
         assert labels.keypoints.shape[1] == len(labels.joints) and not np.isinf(labels.keypoints).any()
+
+
+@pytest.mark.parametrize(
+    ("text", "step"),
+    [
+        ("0\n2\n4", 2),
+        ("1700000000\n1700000005\n1700000010", 5),
+        ("0\n40\n80", 0.04),
+        ("1700000000\n1700040000\n1700080000", 0.04),  # microseconds since boot
+    ],
+)
+def test_the_unit_of_bare_times(write, text, step):
+    assert np.diff(read_times(write(text, "times.txt"))[0]) == pytest.approx([step, step])
+
+
+@pytest.mark.parametrize(("column", "values"), [("Head_score", (0.5, 0.1)), ("HeadTrackingState", (1, 0))])
+def test_a_joint_that_a_table_doubts_is_unknown(write, column, values):
+    rows = "".join(f"{time},0.1,0.5,2,{value}\n" for time, value in enumerate(values))
+    labels = read_labels(write(f"time (s),Head_x (m),Head_y (m),Head_z (m),{column}\n{rows}", "a.csv"))
+    assert (labels.unit, labels.confidence[:, 0].tolist()) == ("m", [0.5, 0])
+    assert np.isnan(labels.keypoints[:, 0, 0]).tolist() == [False, True]

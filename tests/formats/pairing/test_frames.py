@@ -71,13 +71,11 @@ def test_other_layouts_and_strays_are_never_dropped_in_silence(caplog):
     assert shapes == {"x-1": (300, 2, 10), "x-2": (150, 1, 29)}
 
 
-def test_receivers_share_the_subcarriers_that_all_have(caplog):
-    both = [capture(stream(), clock="unix"), capture(stream(STEADY + 1, tones=range(2, 11)), clock="unix")]
-    recording = to_recording(both)
-    assert (recording.links, recording.subcarriers) == (("a>r1", "a>r2"), tuple(range(2, 11)))
+def test_links_share_the_subcarriers_that_all_have(caplog):
+    other = replace(stream(STEADY + 1, tones=range(2, 11)), sender="b")
+    recording = to_recording(capture(stream(), other))
+    assert (recording.links, recording.subcarriers) == (("a>r", "b>r"), tuple(range(2, 11)))
     assert recording.csi[30, :, 0].tolist() == [31 + 2j, 1 + 2j] and "subcarriers 1," in caplog.text
-    with pytest.raises(RadioposeError, match="clocks of their own"):
-        to_recording([replace(one, clock="boot") for one in both])
 
 
 @pytest.mark.parametrize("wild", [1.7e9, -1e9, np.nan])

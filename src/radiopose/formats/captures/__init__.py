@@ -10,10 +10,10 @@ from radiopose.core.files import StrPath
 from radiopose.formats.captures import atheros, esp32, feitcsi, intel5300, nexmon, picoscenes
 from radiopose.formats.captures.packets import Packets
 from radiopose.formats.captures.source import Source, open_source
+from radiopose.formats.kinds import LOG_MAGIC
 
 # In the order tried. Each has NAME, `recognises(head)` and `read(source, packets)`.
 FORMATS = (picoscenes, nexmon, feitcsi, intel5300, atheros, esp32)
-_LOG_MAGIC = b"\x89MCAP"
 _PICKLES = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 _ARCHIVES = (b"PK\x03\x04", b"7z\xbc\xaf", b"Rar!", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"\x1f\x8b\x08")
 
@@ -29,7 +29,7 @@ def read_capture(path: StrPath, *, chip: str | None = None, field: str | None = 
     """
     path = Path(path)
     with open_source(path) as source:
-        if source.head.startswith(_LOG_MAGIC) and not source.gzipped:
+        if source.head.startswith(LOG_MAGIC) and not source.gzipped:
             from radiopose.formats.log import read_log
 
             return read_log(path)
@@ -57,7 +57,7 @@ def is_capture(path: StrPath) -> bool:
     if not Path(path).is_file():
         return False
     with open_source(Path(path)) as source:
-        return source.head.startswith(_LOG_MAGIC) or _reader_of(source.head) is not None
+        return source.head.startswith(LOG_MAGIC) or _reader_of(source.head) is not None
 
 
 def _reader_of(head: bytes) -> ModuleType | None:
@@ -83,7 +83,7 @@ def _what_else(source: Source) -> str:
         return (
             "this is a Python pickle, which is never opened, as it can run code. Give the original capture."
         )
-    if _is_archive(source.head) or source.head.startswith(_LOG_MAGIC):
+    if _is_archive(source.head) or source.head.startswith(LOG_MAGIC):
         return "this is an archive, not a capture. Unpack it, and give one of the files inside."
     return (
         f"unknown format (it starts {source.head[:16]!r}). Captures from ESP32, PicoScenes, Intel 5300, "

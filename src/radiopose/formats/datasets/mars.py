@@ -12,6 +12,7 @@ from radiopose.core.recording import Recording
 from radiopose.core.skeleton import SKELETONS
 from radiopose.core.source import Source, Split
 from radiopose.formats.datasets import Dataset, DatasetSource
+from radiopose.formats.labels.times import UNITS, unix_unit
 from radiopose.formats.table import read_table
 
 RATE = 10.0
@@ -127,7 +128,8 @@ def _read_index(path: Path) -> dict[tuple[str, str], list[_Piece]]:
         if part.lower() not in get_args(Split):
             raise RadioposeError(f"{path}: {part!r} is no split. Write train, validate or test.")
         subject, number, first, frames = map(int, row[:4])
-        piece = _Piece(number, name.lower() or None, first, first + frames, row[4])
+        start = row[4] * UNITS[unit] if (unit := unix_unit(row[4])) else None
+        piece = _Piece(number, name.lower() or None, first, first + frames, start)
         pieces.setdefault((str(subject), part.lower()), []).append(piece)
     return pieces
 

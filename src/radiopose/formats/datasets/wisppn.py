@@ -43,9 +43,8 @@ def _recognises(pattern: re.Pattern[str], folder: Path) -> bool:
 def _sources(pattern: re.Pattern[str], image_size: tuple[int, int] | None, folder: Path) -> list[Source]:
     clips: dict[tuple[str, str | None], dict[int, str]] = {}
     for match in _matches(pattern, folder):
-        clips.setdefault((match["clip"], match.groupdict().get("activity")), {})[int(match["frame"])] = match[
-            0
-        ]
+        files = clips.setdefault((match["clip"], match.groupdict().get("activity")), {})
+        files[int(match["frame"])] = match[0]
     sources: list[Source] = []
     split = split_named(folder.resolve().name)
     for (clip, activity), files in sorted(clips.items()):
@@ -71,7 +70,8 @@ def _load(
         path = folder / file
         variables = read_variables(path, *_CSI, *_JOINTS)
         csi[frame] = pick(path, variables, _CSI, (PACKETS, 30, 3, 3)).reshape(PACKETS, 30, 9).swapaxes(1, 2)
-        values = pick(path, variables, _JOINTS, (54,), (72,), (3, 18))
+        values = pick(path, variables, _JOINTS, (54,), (72,), (3, 18), (18, 3))
+        values = values.T if values.shape == (18, 3) else values
         labels[(frame + 1) * PACKETS - 1] = values.reshape(-1, len(joints))[:3].T
     found = (labels[..., 2] > 0) & labels[..., :2].any(axis=-1)
     return Recording(

@@ -10,6 +10,7 @@ from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.files import StrPath, decode_text
 from radiopose.core.labels import Labels
 from radiopose.core.skeleton import SKELETONS, Skeleton
+from radiopose.formats.kinds import LOG_MAGIC
 from radiopose.formats.labels import detections, native, ntu, tables
 from radiopose.formats.labels.people import People, one_person
 from radiopose.formats.labels.times import is_times, read_times
@@ -84,7 +85,7 @@ def _read(path: Path) -> Labels | People:
     text = decode_text(head).lstrip()
     if head.startswith(b"PK"):
         return native.read_archive(path)
-    if head.startswith(b"\x89MCAP"):
+    if head.startswith(LOG_MAGIC):
         return _read_log(path)
     if head.startswith(b"\x80"):
         raise RadioposeError(f"{path}: a pickle, which could run code and is never opened. Save it as JSON.")

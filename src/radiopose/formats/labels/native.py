@@ -11,6 +11,7 @@ from radiopose.core.files import StrPath, atomic_file
 from radiopose.core.labels import Labels
 from radiopose.core.npz import read_npz, write_npz
 from radiopose.core.recording import Recording
+from radiopose.formats.kinds import would_be_lost
 
 VERSION = 1
 FORMAT = "radiopose-labels"
@@ -36,9 +37,7 @@ def check_output(path: Path) -> None:
             head = file.read(2048)
         # Either form names its format at once; NumPy stores text as UTF-32.
         if head and not any(FORMAT.encode(encoding) in head for encoding in ("utf-8", "utf-32-le")):
-            raise RadioposeError(
-                f"{path} holds something other than our labels, and would be lost. Choose another."
-            )
+            raise would_be_lost(path, "our labels")
 
 
 def write_labels(path: StrPath, labels: Labels) -> None:

@@ -1,5 +1,6 @@
 """Labels in CSV: Kinect v2 with named columns, and PowerSkel's bare rows."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.skeleton import SKELETONS
 from radiopose.formats.labels.people import People
 from radiopose.formats.labels.times import parse_times
-from radiopose.formats.table import Table, read_table
+from radiopose.formats.table import Table, joint_name, read_table
 
 _TIME = (
     "timestamp",
@@ -23,6 +24,7 @@ _TIME = (
 )
 _FRAME = ("frame", "frame_number", "frame_id", "frame_index")
 _BODY = ("body", "body_id", "body_index", "tracking_id", "person", "person_id")
+_CONFIDENCE = re.compile(r"(.+?)[\W_]*(?:conf|confidence|score|visibility|((?:tracking[\W_]?)?state))", re.I)
 _POWERSKEL = SKELETONS["powerskel17"].joints
 KINECT_REACH = 50.0  # m, far beyond what it sees
 
@@ -57,7 +59,7 @@ def powerskel_keypoints(table: Table) -> np.ndarray:
 def _named(table: Table) -> People:
     joints, keypoints = table.joints("xy")
     up = "-y"
-    if any(table.find(f"{name[:-1]}z") is not None for name in table.names if name[-1:] in ("x", "X")):
+    if table.has_axis("z"):
         joints, keypoints = table.joints("xyz")
         up = _upward(table.path, keypoints)
 
@@ -75,7 +77,21 @@ def _named(table: Table) -> People:
     seen = np.nan_to_num(keypoints).any(axis=(1, 2))
     time = None if time is None else time[firsts]
     format = "keypoint table" if up == "-y" else "kinect"
-    return People(format, len(numbers), frame[seen], keypoints[seen], joints, None, numbers, time, clock, up)
+    trust = _confidence(table, joints)[seen]
+    confidence = None if np.isnan(trust).all() else np.nan_to_num(trust, nan=1)
+    return People(
+        format, len(numbers), frame[seen], keypoints[seen], joints, confidence, numbers, time, clock, up
+    )
+
+
+def _confidence(table: Table, joints: tuple[str, ...]) -> np.ndarray:
+    """(rows, joints), from columns such as `Head_score`; NaN for a joint that has none."""
+    confidence = np.full((len(table.values), len(joints)), np.nan)
+    for column, name in enumerate(table.names):
+        if (match := _CONFIDENCE.fullmatch(name)) and (joint := joint_name(match[1])) in joints:
+            # A Kinect's states are 0 for untracked, 1 for inferred and 2 for tracked.
+            confidence[:, joints.index(joint)] = table.values[:, column] / (2 if match[2] else 1)
+    return confidence
 
 
 def _upward(path: Path, keypoints: np.ndarray) -> str:

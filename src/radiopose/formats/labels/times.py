@@ -18,7 +18,7 @@ VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
 _ELAPSED = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,5}):(\d\d):(\d\d(?:\.\d+)?)")
 _DATED = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)[ T_](\d\d?)(:\d\d:\d\d.*)")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d*)?([eE][-+]?\d{1,2})?")
-_UNITS = {
+UNITS = {
     "seconds": 1,
     "milliseconds": 1e-3,
     "microseconds": 1e-6,
@@ -65,16 +65,28 @@ def parse_times(path: Path, texts: dict[int, str]) -> tuple[np.ndarray, str]:
     if clock != "number":
         return time, clock
     if (steps := np.diff(np.unique(time))).size:
-        # Whichever unit brings the rate nearest to a camera's 30 frames a second.
-        unit = min(_UNITS, key=lambda unit: abs(np.log(30 * _UNITS[unit] * np.median(steps))))
-        if np.median(steps) * _UNITS[unit] < 1e-3:
+        unit = _unit_by_spacing(float(np.median(steps)))
+        if (dated := unix_unit(time[0])) and np.median(steps) * UNITS[dated] <= 10:  # however sparse
+            unit = dated
+        if np.median(steps) * UNITS[unit] < 1e-3:
             raise RadioposeError(
                 f"{path}: its times are too close together for a camera's. Give seconds, not days."
             )
         if unit != "seconds":
-            log.info(f"{path}: its times are taken as {unit}, going by their spacing.")
-        time *= _UNITS[unit]
+            log.info(f"{path}: its times are taken as {unit}.")
+        time *= UNITS[unit]
     return time, "unix" if 1e9 < time[0] < 4e9 else "relative"
+
+
+def unix_unit(stamp: float) -> str | None:
+    """The unit in which a number is a Unix time of this century, if there is one."""
+    return next((unit for unit, size in UNITS.items() if 1.2e9 < stamp * size < 2.5e9), None)
+
+
+def _unit_by_spacing(step: float) -> str:
+    """Whichever brings the rate nearest to a camera's 30 frames a second, and not over 300."""
+    units = [unit for unit, size in UNITS.items() if step * size >= 1 / 300] or ["seconds"]
+    return min(units, key=lambda unit: abs(np.log(30 * UNITS[unit] * step)))
 
 
 def _parse(text: str) -> tuple[float, str] | None:

@@ -13,7 +13,7 @@ from radiopose.core.recording import MAX_RATE, Recording
 from radiopose.core.source import Source
 from radiopose.dsp.framer import Framer
 from radiopose.dsp.rates import frame_rate, packet_rate
-from radiopose.formats.pairing.streams import STRAY_SHARE, by_layout, cut, describe, name_receivers, wanted
+from radiopose.formats.pairing.streams import STRAY_SHARE, by_layout, cut, describe, wanted
 
 log = logging.getLogger(__name__)
 
@@ -106,55 +106,49 @@ class Take:
 
 
 def to_recording(
-    captures: Capture | Sequence[Capture],
+    capture: Capture,
     rate: float | None = None,
     *,
     name: str = "capture",
     links: Collection[str] = (),
     senders: Collection[str] = (),
 ) -> Recording:
-    """Frame captures by timestamp, at `rate` or their own. Several are taken to share a clock.
+    """Frame a capture by timestamp, at `rate` or its own.
 
     Of several layouts it keeps the one with most of `links`, or else with most packets, and says so.
     """
-    return main_take(find_takes(captures, rate, name, links, senders), links).frame()
+    return main_take(find_takes(capture, rate, name, links, senders), links).frame()
 
 
 def to_recordings(
-    captures: Capture | Sequence[Capture],
+    capture: Capture,
     rate: float | None = None,
     *,
     name: str = "capture",
     senders: Collection[str] = (),
 ) -> list[Source]:
     """A recording for each layout and stretch of time, called `name` if there is one, else numbered."""
-    takes = [take for parts in find_takes(captures, rate, name, (), senders) for take in parts]
+    takes = [take for parts in find_takes(capture, rate, name, (), senders) for take in parts]
     if len(takes) > 1:
         takes = [replace(take, name=f"{name}-{number}") for number, take in enumerate(takes, 1)]
     return [Source(take.name, take.frame) for take in takes]
 
 
 def find_takes(
-    captures: Capture | Sequence[Capture],
+    capture: Capture,
     rate: float | None,
     name: str,
     links: Collection[str] = (),
     senders: Collection[str] = (),
 ) -> list[list[Take]]:
     """For each layout, its stretches of time."""
-    captures = name_receivers([captures] if isinstance(captures, Capture) else captures)
     if rate is not None and not 0 < rate <= MAX_RATE:
         raise RadioposeError(f"The rate is {rate:g}. Give frames per second, from 0 to {MAX_RATE:,.0f}.")
-    clock, own_rate = captures[0].clock, captures[0].rate
-    if len(captures) > 1 and {capture.clock for capture in captures} not in ({"unix"}, {"local"}):
-        raise RadioposeError(
-            f"{name}: the captures have clocks of their own. Join them with `radiopose pair`."
-        )
-    if not (streams := [stream for capture in captures for stream in wanted(capture, name, senders, links)]):
+    clock, own_rate = capture.clock, capture.rate
+    if not (streams := wanted(capture, name, senders, links)):
         raise RadioposeError(f"{name}: it holds no usable packets. See what `radiopose info` says of it.")
     groups = _by_row(streams, rate, name) if clock == "none" else by_layout(streams)
-    synthetic = any(capture.synthetic for capture in captures)
-    on_grid = own_rate is not None or clock == "none"
+    synthetic, on_grid = capture.synthetic, own_rate is not None or clock == "none"
     return [
         _stretches(
             Take(name, group, rate or own_rate or frame_rate(_busiest(group).time), clock, synthetic, on_grid)

@@ -13,7 +13,8 @@ from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.link import Link
 from radiopose.core.recording import Recording
 from radiopose.formats.captures import read_capture
-from radiopose.formats.log import is_log, read_takes
+from radiopose.formats.kinds import kind_of
+from radiopose.formats.log import read_takes
 from radiopose.formats.pairing.frames import find_takes, main_take
 from radiopose.formats.pairing.streams import SHARED_TONES
 
@@ -33,10 +34,8 @@ def read_sides(
 ) -> list[Side]:
     sides: list[Side] = []
     for path in paths:
-        with path.open("rb") as file:
-            head = file.read(16)
-        if head.startswith(b"PK") or is_log(head):
-            recording = _whole_log(path, rate) if is_log(head) else Recording.load(path)
+        if kind := kind_of(path):
+            recording = _whole_log(path, rate) if kind == "log" else Recording.load(path)
             if rate not in (None, recording.rate):
                 raise RadioposeError(
                     f"{path} is framed already, at {recording.rate:g} Hz rather than {rate:g}."

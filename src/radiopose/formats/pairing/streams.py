@@ -29,17 +29,6 @@ def cut(stream: Stream, keep: np.ndarray) -> Stream:
     return replace(stream, csi=stream.csi[run], time=stream.time[run], rssi=stream.rssi[run])
 
 
-def name_receivers(captures: Sequence[Capture]) -> list[Capture]:
-    """Files do not say who wrote them, so receivers of one name are numbered in the order given."""
-    names = [name for capture in captures for name in {stream.receiver for stream in capture.streams}]
-    if len(names) == len(set(names)):
-        return list(captures)
-    return [
-        replace(capture, streams=tuple(replace(s, receiver=f"{s.receiver}{n}") for s in capture.streams))
-        for n, capture in enumerate(captures, 1)
-    ]
-
-
 def wanted(capture: Capture, name: str, senders: Collection[str], links: Collection[str]) -> list[Stream]:
     """The streams of the senders asked for, without strays or packets that the clock cannot place."""
     streams = list(capture.streams)
