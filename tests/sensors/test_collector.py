@@ -276,6 +276,23 @@ def test_health_names_the_silent_node_and_measures_rates():
     assert advise(health) == ["lab: nothing usable from c. Check power and WiFi, or the cable and baud rate."]
 
 
+@pytest.mark.parametrize(
+    ("said", "advice"),
+    [
+        (wire.Health(), "hears no peer"),
+        (wire.Health(refused=90), "refuses its peers' beacons"),
+        (wire.Health(refused=2, unreadable=90), "unknown layout"),
+        (wire.Health(heard=2, bssid=b"second"), "another access point"),
+    ],
+)
+def test_a_heartbeat_says_why_a_node_does_not_measure(said, advice):
+    with Bench() as bench:
+        for health in (wire.Health(heard=2), said):
+            bench.send(bench.uplinks["a"].heartbeat(health))
+        (line,) = [line for line in advise(bench.collector.health()) if line.startswith("lab: a ")]
+    assert advice in line
+
+
 def test_the_default_address_is_open_only_when_that_is_of_use():
     assert default_udp(Site(), accepts_datagrams=True, has_serial=False) == "0.0.0.0:5005"
     assert default_udp(Site(), accepts_datagrams=False, has_serial=False) == "127.0.0.1:5005"

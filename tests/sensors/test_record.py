@@ -101,9 +101,11 @@ def test_a_full_disk_stops_the_recorder_and_leaves_a_readable_log(tmp_path):
     assert capture.frames >= 50 and not capture.skipped
 
 
+@posix
 def test_check_reports_links_and_says_what_to_try(cli):
-    with running("sensors", "check", "--seconds", 1, "--json") as (process, send):
+    with running("sensors", "check", "--seconds", 60, "--json") as (process, send):
         send([1, 2, 2])
+        process.send_signal(signal.SIGINT)
         (room,) = json.loads(process.stdout.read())["rooms"].values()
         assert process.wait(20) == 0
     assert [(node["name"], node["used"], node["refused"]) for node in room["nodes"]] == [

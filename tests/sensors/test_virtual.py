@@ -46,6 +46,17 @@ def test_virtual_nodes_send_the_recording_to_every_room(take, tmp_path):
         assert_same_packets(stream, take, f"{stream.sender[6:]}>{stream.receiver[6:]}")
 
 
+def test_virtual_nodes_play_for_a_collector_that_hears_only_one_room(take, tmp_path):
+    site = virtual.virtual_site(take, rooms=2)
+    capture, _, _ = hear(
+        tmp_path / "log.mcap",
+        lambda to: virtual.VirtualNodes(site, take, to, seconds=0.2),
+        site,
+        only="room2",
+    )
+    assert capture.frames == np.isfinite(take.csi[:20, :, 0]).sum()
+
+
 def test_each_fault_shows_in_the_counts(take, tmp_path, monkeypatch):
     monkeypatch.setattr(player, "REBOOT_SECONDS", 0.02)
     site = virtual.virtual_site(take)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from radiopose.cli.options import JsonFlag
 from radiopose.core.errors import RadioposeError
 from radiopose.core.files import decode_text
 
@@ -18,7 +19,6 @@ app = typer.Typer()
 
 SiteFile = Annotated[Path, typer.Option("--site", metavar="SITE.toml", help="The site file.")]
 Wait = Annotated[float, typer.Option(min=0.1, max=3600, help="Seconds to wait for nodes to answer.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 _ADVICE = {
     "no answer": "check its power, that it has joined the WiFi, and that no firewall blocks the MQTT port",
@@ -65,7 +65,7 @@ def provision(
 
 
 @app.command("list")
-def list_nodes(site: SiteFile = Path("site.toml"), wait: Wait = 5, as_json: AsJson = False) -> None:
+def list_nodes(site: SiteFile = Path("site.toml"), wait: Wait = 5, as_json: JsonFlag = False) -> None:
     """Ask over MQTT which nodes are there, and whether their settings match the site file."""
     loaded = _load(site)
     from radiopose.sensors import fleet
@@ -84,7 +84,7 @@ def configure(
         typer.Option(metavar="OLD.toml", help="The site file as it was, to move nodes to another broker."),
     ] = None,
     wait: Wait = 10,
-    as_json: AsJson = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Send nodes the site file's settings over MQTT. A node that loses touch under them goes back."""
     loaded, before = _load(site), _load(via) if via else None

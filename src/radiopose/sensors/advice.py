@@ -48,8 +48,9 @@ def _nothing_came(health: Health) -> Iterator[str]:
             )
         elif name.startswith(("UDP 127.", "UDP [::1]")):
             yield (
-                f"Nothing came to {name}, which only this computer can reach. For real nodes, give their "
-                "--site (`radiopose sensors provision` makes one), --accept ruview, or --serial PORT."
+                f"Nothing came to {name}, which only this computer can reach. For real nodes, listen on "
+                "0.0.0.0 and give their --site (`radiopose sensors provision` makes one) or --accept ruview. "
+                "For a board on USB, give --serial PORT."
             )
         else:
             yield (
@@ -77,10 +78,16 @@ def _room_problems(room: RoomHealth) -> Iterator[str]:
 
 
 def _node_problems(node: NodeHealth) -> Iterator[str]:
-    if node.measuring is False:
+    if node.measuring is False and node.beacons_unreadable:
+        yield f"{node.name} hears peers, but their CSI has an unknown layout. Check its chip and firmware."
+    elif node.measuring is False and node.beacons_refused:
+        yield f"{node.name} refuses its peers' beacons. Run `sensors configure` for the whole room."
+    elif node.measuring is False:
         yield f"{node.name} is alive but hears no peer. Run `sensors configure`, and check its channel."
     if node.channel_changes:
         yield f"{node.name} changed WiFi channel, which a model notices. Fix the access point's channel."
+    if node.access_point_changes:
+        yield f"{node.name} moved to another access point. Give the room's one a network name of its own."
     if node.restarts:
         yield f"{node.name} restarted. If nobody did that, try a better power supply."
     for cause, count in node.refused.items():

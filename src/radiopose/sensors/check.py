@@ -15,6 +15,7 @@ def listen_for(collector: Collector, seconds: float, stopping: threading.Event) 
     end = collector.now() + seconds
     while (left := end - collector.now()) > 0 and not stopping.is_set():
         collector.poll(min(left, 0.1))
+    collector.poll(0)  # what came before the stop
     return collector.health()
 
 

@@ -18,11 +18,12 @@ from radiopose.sensors.health import Health
 from radiopose.sensors.inputs import SerialInput, default_udp, listen, parse_ports, rooms_of
 from radiopose.sensors.intake import Intake
 from radiopose.sensors.room import Frames
-from radiopose.sensors.site import Site
+from radiopose.sensors.site import Site, is_loopback
 
 LARGEST_DATAGRAM = 2048  # bytes; a longer one is cut to this, and so refused
 BURST = 256  # datagrams read before frames get their turn
 LONGEST_BACKLOG = 1.0  # seconds for which a socket that never runs dry can hold frames back
+COUNT_SECONDS = 0.4  # with the log's own delay, a kill loses under a second of counts too
 
 _log = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ class Collector:
         self._examples: dict[str, str] = {}
         self._logged: Counter[str] = Counter()
         self._warned = False
-        self._drained = self._ticked = self.now()
+        self._drained = self._ticked = self._counted = self.now()
 
         ports = parse_ports(list(serial))
         rooms, self._stock = rooms_of(
@@ -119,10 +120,7 @@ class Collector:
         """What it listens to, for a start-up message."""
         inputs = [f"serial {port.device}" for port in self._ports.values()]
         if self.address:
-            host = self.address[0]
-            reach = (
-                "this computer only" if host.startswith("127.") or host == "::1" else "open to the network"
-            )
+            reach = "this computer only" if is_loopback(self.address[0]) else "open to the network"
             unsigned = "; RuView frames are taken from anyone" if self.accepts_ruview else ""
             inputs.insert(0, f"{self._udp_name()} ({reach}{unsigned})")
         return listed(inputs)
@@ -139,6 +137,8 @@ class Collector:
             now = self.now()
             if now - self._ticked >= 1:
                 self._tick(now)
+            if now - self._counted >= COUNT_SECONDS:
+                self._log_counts()
             if due or now >= end:
                 return due
             wait = max(min([end, *[room.due for room in self._live]]) - now, 0)
@@ -232,14 +232,14 @@ class Collector:
             for node in intake.nodes.values():
                 node.measure_rates(now - self._ticked)
         self._ticked = now
-        self._log_counts()
         if self._live and self.log and self.log.error and not self._warned:
             _log.warning("Recording has stopped. %s", self.log.error)
             self._warned = True
 
     def _log_counts(self) -> None:
+        self._counted = self.now()
         if self.log and (refused := self.refused()) != self._logged:
-            self.log.counts(self.now(), refused)
+            self.log.counts(self._counted, refused)
             self._logged = refused
 
     def _udp_name(self) -> str:

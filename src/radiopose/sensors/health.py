@@ -1,7 +1,7 @@
 """What was heard, used and refused, for each node and link."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from radiopose.core.link import Link
 from radiopose.formats import wire
@@ -29,7 +29,12 @@ class NodeHealth:
     restarts: int = 0
     channel: int | None = None
     channel_changes: int = 0
-    measuring: bool | None = None  # whether its last heartbeat said that it hears a peer
+    # From its last heartbeat:
+    measuring: bool | None = None  # whether it hears a peer
+    access_point: str | None = None  # the BSSID
+    access_point_changes: int = 0
+    beacons_refused: int = 0
+    beacons_unreadable: int = 0
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,8 @@ class NodeTally:
     last: float | None = None
     channel: int | None = None
     channel_changes: int = 0
-    measuring: bool | None = None
+    said: wire.Health | None = None  # in its last heartbeat
+    access_point_changes: int = 0
     restarts: int = 0
     lost: int = 0
     greetings: int = 0  # since it was last heard
@@ -96,15 +102,28 @@ class NodeTally:
         elif self.lost:
             self.lost -= 1
 
+    def take_heartbeat(self, beat: wire.Heartbeat) -> None:
+        self.follow(beat)
+        self.access_point_changes += self.said is not None and self.said.bssid != beat.health.bssid
+        self.said = beat.health
+
     def measure_rates(self, seconds: float) -> None:
         for link in self.links.values():
             link.rate, link.counted = (link.packets - link.counted) / seconds, link.packets
 
     def health(self, now: float) -> NodeHealth:
-        used, refused = self.used, dict(self.refused)
-        heard, state = used + sum(refused.values()), (self.channel, self.channel_changes, self.measuring)
-        return NodeHealth(
-            self.name, heard, used, refused, _since(self.last, now), self.lost, self.restarts, *state
+        used, refused, said = self.used, dict(self.refused), self.said
+        counts = used + sum(refused.values()), used, refused, _since(self.last, now), self.lost, self.restarts
+        health = NodeHealth(self.name, *counts, self.channel, self.channel_changes)
+        if said is None:
+            return health
+        return replace(
+            health,
+            measuring=said.measuring,
+            access_point=said.bssid.hex(":"),
+            access_point_changes=self.access_point_changes,
+            beacons_refused=said.refused,
+            beacons_unreadable=said.unreadable,
         )
 
     def link_health(self, now: float) -> list[LinkHealth]:

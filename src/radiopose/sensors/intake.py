@@ -45,8 +45,7 @@ class Intake:
 
     def take_heartbeat(self, beat: wire.Heartbeat, now: float) -> None:
         node = self.nodes[self._names[beat.node]]
-        node.follow(beat)
-        node.measuring = beat.health.measuring
+        node.take_heartbeat(beat)
         self._note(node, now, beat.channel, beat.simulated)
 
     def take_round(self, one: wire.Round, datagram: bytes, since: float, now: float) -> None:

@@ -12,8 +12,8 @@ from radiopose.core.errors import RadioposeError
 from radiopose.core.files import atomic_file
 from radiopose.core.toml import quoted
 from radiopose.sensors.keys import add_secrets, ensure_key
-from radiopose.sensors.settings import Settings, is_local, require_usable, settings_of
-from radiopose.sensors.site import VERSION, Site, parse_address
+from radiopose.sensors.settings import Settings, require_usable, settings_of
+from radiopose.sensors.site import VERSION, Site, is_loopback, parse_address
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def provision(site: Site, folder: Path, ask: Ask) -> dict[str, Path]:
     """Make the site's key if it has none, and write an image for each room of nodes."""
     if not (rooms := [name for name, room in site.rooms.items() if room.nodes or not room.serial]):
         raise RadioposeError("The site file has no room for nodes. Add one, such as [rooms.workshop].")
-    if is_local(parse_address(site.udp)[0]):
+    if is_loopback(parse_address(site.udp)[0]):
         log.warning("udp is %s, which no real node can reach. Remove it from the site file.", site.udp)
     _complete_secrets(site, ask)
     key, settings = site.require_key(), settings_of(site)

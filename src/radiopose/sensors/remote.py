@@ -3,7 +3,6 @@
 import secrets
 import struct
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
@@ -70,10 +69,10 @@ def status_topic(site: Site) -> str:
 class VirtualConfig:
     """Answers `sensors list` and `sensors configure` for a virtual node, as the firmware would."""
 
-    def __init__(self, site: Site, mac: bytes, on_change: Callable[[Settings], None] | None = None) -> None:
+    def __init__(self, site: Site, mac: bytes) -> None:
         self.mac = mac
         self.settings = self._kept = settings_of(site)[site.nodes[mac][0]]
-        self._site, self._on_change = site, on_change
+        self._site = site
         self._seal = Seal(site.require_key())
         self._challenge = secrets.token_bytes(8)
         self._trial_ends: float | None = None
@@ -111,5 +110,3 @@ class VirtualConfig:
 
     def _restart(self, settings: Settings, trial_ends: float | None) -> None:
         self.settings, self._trial_ends, self._challenge = settings, trial_ends, secrets.token_bytes(8)
-        if self._on_change:
-            self._on_change(settings)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from radiopose.core.errors import RadioposeError
 from radiopose.formats.wire import MOST_NODES
 from radiopose.sensors import mqtt
-from radiopose.sensors.site import Site, parse_address
+from radiopose.sensors.site import Site, is_loopback, parse_address
 
 VERSION = 1
 _NUMBERS = struct.Struct("<BBBBIHH48s")  # version, rate, peer count, TLS, revision, two ports, peers
@@ -67,7 +67,7 @@ def require_usable(site: Site, wifi_password: str, mqtt_password: str) -> None:
         if not getattr(site.network, name):
             raise RadioposeError(f"The site file needs {name} under [network], to tell the nodes.")
     for name, host in (("collector", site.network.collector), ("host", site.mqtt.host)):
-        if is_local(host or "") or host == "0.0.0.0":
+        if is_loopback(host or "") or host == "0.0.0.0":
             raise RadioposeError(
                 f"{name} is {host}, which to a node means the node itself. "
                 "Give that computer's address on the nodes' network, such as 192.168.1.10."
@@ -87,10 +87,6 @@ def require_usable(site: Site, wifi_password: str, mqtt_password: str) -> None:
         raise RadioposeError("A WiFi password has 8 to 63 characters, or none for an open network.")
     if not parse_address(site.udp)[1]:
         raise RadioposeError("Nodes need a fixed port to send to. Give one in udp, in the site file.")
-
-
-def is_local(host: str) -> bool:
-    return bool(re.fullmatch(r"localhost|127(\.\d+){3}|::1", host.lower()))
 
 
 def settings_of(site: Site) -> dict[str, Settings]:

@@ -1,5 +1,6 @@
 """The site file: rooms, their nodes, and the network they share (see docs/nodes.md)."""
 
+import ipaddress
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -15,7 +16,6 @@ from radiopose.formats.wire import MOST_NODES
 from radiopose.sensors.keys import Secrets, read_secrets
 
 VERSION = 1
-DEFAULT_UDP = "0.0.0.0:5005"
 
 
 def parse_mac(text: object) -> bytes:
@@ -35,6 +35,13 @@ def parse_address(text: str) -> tuple[str, int]:
     if not match or int(match[2]) > 65535:
         raise RadioposeError(f"{text!r} is not an address. Write HOST:PORT, such as 127.0.0.1:5005.")
     return match[1].strip("[]"), int(match[2])
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def _address(text: str) -> str:
@@ -125,7 +132,7 @@ class Mqtt(Table):
 class Site(Table):
     version: int = Field(VERSION, ge=1)
     name: SiteName = "site"  # part of every MQTT topic
-    udp: Address = DEFAULT_UDP  # where the collector listens
+    udp: Address = "0.0.0.0:5005"  # where the collector listens
     secrets_file: FilePath | None = None
     network: Network = Network()
     mqtt: Mqtt = Mqtt()

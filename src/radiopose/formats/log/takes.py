@@ -84,7 +84,8 @@ class _Parts(Sequence[Recording]):
 def _takes(
     contents: Contents, rooms: dict[str, Capture], stem: str, rate: float | None, split: bool
 ) -> list[Recording]:
-    takes, labels = [], contents.labels()
+    takes: list[Recording] = []
+    labels = contents.labels()
     several = len({packets.origin.room for packets in contents.packets.values()}) > 1
     for room, capture in rooms.items():
         name = f"{stem}-{_file_name(room)}" if several else stem

@@ -1,6 +1,5 @@
 """Virtual nodes that speak our own protocol."""
 
-import json
 import secrets
 import threading
 import time
@@ -14,12 +13,16 @@ from pydantic import SecretStr
 from radiopose.core.errors import RadioposeError
 from radiopose.core.files import atomic_file
 from radiopose.core.recording import Recording
+from radiopose.core.toml import quoted
 from radiopose.formats import wire
 from radiopose.formats.session import Uplink
 from radiopose.sensors.keys import Secrets, ensure_key
 from radiopose.sensors.site import Room, Site
 from radiopose.sensors.virtual.player import Faults, UdpPlayer, rounds_of
 from radiopose.sensors.virtual.script import Script, node_names
+
+# Seconds to wait for a first welcome, and for each further one: a collector may hear only some rooms.
+PATIENCE = (30.0, 2.0)
 
 
 class VirtualSite(Site):
@@ -79,7 +82,7 @@ class _Node:
 
 
 class VirtualNodes(UdpPlayer):
-    """Every node of a site, in our own protocol. Round 0 waits until a collector has welcomed them all."""
+    """Every node of a site, in our own protocol. Round 0 waits for a collector to welcome them."""
 
     def __init__(
         self,
@@ -109,13 +112,17 @@ class VirtualNodes(UdpPlayer):
 
     def _connect(self, opened: ExitStack, stopping: threading.Event) -> None:
         super()._connect(opened, stopping)
-        while waiting := [node for node in self._nodes.values() if not node.uplink.ticket]:
-            for node in waiting[:100]:  # more replies than that could overflow the socket
+        waiting, deadline = list(self._nodes.values()), time.monotonic() + PATIENCE[0]
+        while waiting and time.monotonic() < deadline and not stopping.is_set():
+            greeted, waiting = waiting[:100], waiting[100:]  # more replies could overflow the socket
+            for node in greeted:
                 self._send(node.greeting())
             time.sleep(0.05)
-            if stopping.is_set():
-                return
             self._listen()
+            unwelcome = [node for node in greeted if not node.uplink.ticket]
+            if len(unwelcome) < len(greeted):
+                deadline = time.monotonic() + PATIENCE[1]
+            waiting += unwelcome
 
     def _listen(self) -> None:
         with suppress(ConnectionError, BlockingIOError):
@@ -136,9 +143,7 @@ def save_site(site: VirtualSite, path: Path) -> None:
     ]
     for name, room in site.rooms.items():
         lines += ["", f"[rooms.{name}]", f"rate = {room.rate}", "", f"[rooms.{name}.nodes]"]
-        lines += [
-            f'{json.dumps(node, ensure_ascii=False)} = "{mac.hex(":")}"' for node, mac in room.nodes.items()
-        ]
+        lines += [f'{quoted(node)} = "{mac.hex(":")}"' for node, mac in room.nodes.items()]
     ensure_key(path.with_name(f"{path.stem}.secrets.toml"))
     with atomic_file(path) as draft:
         draft.write_text("\n".join(lines) + "\n", "utf-8")
