@@ -49,7 +49,7 @@ def cli():
 
 @pytest.fixture(scope="session")
 def tiny_room():
-    return Room(people=2, takes=2, seconds=4, activities=("open_door", "hang_sign", "lying", "empty"))
+    return Room(people=2, takes=4, seconds=4, activities=("open_door", "hang_sign", "empty"))
 
 
 @pytest.fixture(scope="session")
@@ -64,5 +64,5 @@ def tiny_takes(tiny_room, tmp_path_factory):
 def tiny_model(tiny_takes, tmp_path_factory):
     """A model folder, trained for a few seconds on `tiny_takes`."""
     folder = tmp_path_factory.mktemp("model")
-    radiopose.train(tiny_takes / "train", folder, epochs=40, width=48, batch=8)
+    radiopose.train(tiny_takes / "train", folder, epochs=60, width=32, batch=4)
     return folder

@@ -11,18 +11,18 @@ from torch import Tensor, nn
 from radiopose.core.errors import RadioposeError, listed
 from radiopose.inference.card import Body, Radio
 
-# Name: "module:class" under radiopose.learning, imported on first use.
+# Name: "module:class", imported on first use.
 METHODS = {
-    "default": "default.network:DefaultMethod",
-    "ckdformer": "papers.ckdformer:CkdFormer",
-    "conformer": "papers.ckdformer:Conformer",
-    "shufflenet": "papers.ckdformer:ShuffleNet",
-    "resnet50": "papers.ckdformer:ResNet50",
-    "wisppn": "papers.pam:Wisppn",
-    "wimose": "papers.baselines:WiMose",
-    "wpformer": "papers.baselines:WpFormer",
-    "pam": "papers.pam:Pam",
-    "activity": "papers.activity:Activity",
+    "default": ".default.network:DefaultMethod",
+    "ckdformer": ".papers.ckdformer:CkdFormer",
+    "conformer": ".papers.ckdformer:Conformer",
+    "shufflenet": ".papers.ckdformer:ShuffleNet",
+    "resnet50": ".papers.ckdformer:ResNet50",
+    "wisppn": ".papers.pam:Wisppn",
+    "wimose": ".papers.baselines:WiMose",
+    "wpformer": ".papers.baselines:WpFormer",
+    "pam": ".papers.pam:Pam",
+    "activity": ".papers.activity:Activity",
 }
 
 
@@ -142,7 +142,7 @@ def find_method(name: str) -> type[Method]:
     if name not in METHODS:
         raise RadioposeError(f"There is no method {name!r}. Choose from {listed(METHODS, most=20)}.")
     module, _, attribute = METHODS[name].partition(":")
-    return getattr(import_module(f"radiopose.learning.{module}"), attribute)
+    return getattr(import_module(module, __package__), attribute)
 
 
 def make_recipe(name: str, settings: dict[str, Any]) -> Recipe:

@@ -11,8 +11,9 @@ from radiopose.inference.card import Radio
 from radiopose.learning.default.shapes import Fixed, RangeProfile, WifiShape
 from radiopose.learning.method import Batch
 
-DAILY_GAIN, DAILY_OFFSET = 0.15, 0.3  # deviations: of the logarithm, and in a term's own deviations
+DAILY_GAIN, DAILY_OFFSET = 0.15, 0.4  # deviations: of the logarithm, and in a term's own deviations
 DEAD_NODE, DEAD_LINK, NO_RSSI = 0.15, 0.02, 0.03  # shares of training clips
+MOST_EXTRA_LOSS = 0.4  # share of a clip's packets
 
 
 def paths_of(links: tuple[str, ...]) -> np.ndarray:
@@ -102,7 +103,7 @@ class Channel(nn.Module):
         return torch.where((frames == 0) | (others == 0), frames, frames + others - self.centre)
 
     def on_another_day(self, batch: Batch) -> Batch:
-        """Each path's level moves, and so does its gain for what moves in it. Now and then a node dies."""
+        """Each path's level moves, and so does its gain for what moves in it. Packets and nodes are lost."""
         clips, to_links = len(batch.frames), self.join.matrix.T
         with torch.device(to_links.device):
             strength = 2 * torch.rand(clips, 1, 1)
@@ -110,9 +111,10 @@ class Channel(nn.Module):
             offset = DAILY_OFFSET * strength * torch.randn_like(gain) @ to_links
             node = self.node_links.matrix[torch.randint(len(self.node_links.matrix), (clips,))] > 0
             dead = node & (torch.rand(clips, 1) < DEAD_NODE) | (torch.rand(clips, self.links) < DEAD_LINK)
+            lost = torch.rand(batch.valid.shape) < MOST_EXTRA_LOSS * torch.rand(clips, 1, 1)
             unknown = batch.frames == 0
             unknown[..., :: self.terms] |= torch.rand(clips, 1, 1) < NO_RSSI
         frames = self.centre + (batch.frames - self.centre) * torch.exp(gain @ to_links)
         frames += torch.where(self.scale > 0, offset / self.scale, 0)
-        dead &= ~dead.all(dim=1, keepdim=True)
-        return replace(batch, frames=frames.masked_fill(unknown, 0), valid=batch.valid & ~dead.unsqueeze(1))
+        lost |= (dead & ~dead.all(dim=1, keepdim=True)).unsqueeze(1)
+        return replace(batch, frames=frames.masked_fill(unknown, 0), valid=batch.valid & ~lost)

@@ -38,8 +38,8 @@ SCHOOLING = {"csi": Schooling(15_000_000, 0.2), "points": Schooling(3_500_000, 1
 
 class DefaultRecipe(Recipe):
     batch: int = Field(16, ge=1)
-    learning_rate: float = Field(7e-3, gt=0)
-    weight_decay: float = Field(0.05, ge=0)
+    learning_rate: float = Field(0.01, gt=0)
+    weight_decay: float = Field(0.15, ge=0)
     width: int = Field(160, ge=8, le=4096)
     dropout: float = Field(0.1, ge=0, lt=1)
 
@@ -151,7 +151,7 @@ class DefaultMethod(Method):
             answer, company, _ = self._run(sample.frames, sample.valid, state, slice(None, None, 1))
             assert answer.strangeness is not None
             self.stage.familiar.div_((1.3 * answer.strangeness.quantile(0.995)).clamp(min=1))
-            self.company_scale.copy_(1 / (company.quantile(0.995) + 1).clamp(min=1))
+            self.company_scale.copy_(1 / (company.quantile(0.995) + 1).clamp(min=2))
 
     @torch.no_grad()
     def start_adapting(self, sample: Batch, labelled: bool) -> None:
