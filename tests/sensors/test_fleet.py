@@ -9,7 +9,6 @@ import queue
 import shutil
 import socket
 import subprocess
-import time
 from contextlib import ExitStack
 
 import pytest
@@ -24,14 +23,7 @@ from radiopose.sensors.remote import VirtualConfig
 from radiopose.sensors.settings import settings_of
 from radiopose.sensors.site import Site
 from tests.sites import free_port, mac_of, write_site
-
-
-def until(condition):
-    deadline = time.monotonic() + 30
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
+from tests.waiting import until
 
 
 def listening(port):

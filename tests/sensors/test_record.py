@@ -5,7 +5,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -19,6 +18,7 @@ from radiopose.sensors.guide import Step, plan
 from radiopose.sensors.recorder import Recorder, open_camera
 from radiopose.sensors.virtual import VirtualRuView, simulated_take
 from tests.sensors.nodes_on_paper import legacy_buffer, ruview_frame
+from tests.waiting import until
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals and limits")
 
@@ -53,13 +53,6 @@ def running(*arguments, **options):
             process.kill()
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 @posix
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_stop_keeps_every_packet_and_is_no_error(tmp_path, stop):
@@ -77,7 +70,7 @@ def test_a_stop_keeps_every_packet_and_is_no_error(tmp_path, stop):
 def test_a_killed_recorder_leaves_a_finished_file(tmp_path, cli):
     with running("record", "-o", log := tmp_path / "log.mcap") as (_, send):
         send(range(100))
-        wait_for(lambda: read_log(log).frames == 100)
+        until(lambda: read_log(log).frames == 100)
     with log.open("rb") as file:
         assert len(list(make_reader(file).iter_messages())) == 100
     info = json.loads(cli("info", log, "--json").stdout)
@@ -93,7 +86,7 @@ def test_a_full_disk_stops_the_recorder_and_leaves_a_readable_log(tmp_path):
 
     with running("record", "-o", log := tmp_path / "log.mcap", preexec_fn=limit) as (process, send):
         send(range(50))
-        wait_for(lambda: read_log(log).frames == 50)
+        until(lambda: read_log(log).frames == 50)
         send(range(50, 150))
         assert process.wait(20) == 1
         assert re.search(r"error: .*log\.mcap: cannot write .* Free some disk space", process.stderr.read())
@@ -138,7 +131,7 @@ def test_an_empty_take_that_somebody_came_back_to_stop_is_not_used(tmp_path):
     log = tmp_path / "log.mcap"
 
     def come_back():
-        wait_for(lambda: log.exists() and b'"empty"' in log.read_bytes())
+        until(lambda: log.exists() and b'"empty"' in log.read_bytes())
         stopping.set()
 
     threading.Thread(target=come_back, daemon=True).start()
@@ -157,7 +150,7 @@ def test_a_webcam_leaves_keypoints_on_the_packets_clock_and_no_pictures(tmp_path
             return labels and np.isfinite(labels.keypoints[..., 0]).any(axis=1).sum() >= 5
 
         try:
-            wait_for(seen)
+            until(seen)
         finally:
             stopping.set()
 

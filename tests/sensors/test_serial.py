@@ -9,6 +9,7 @@ from radiopose import RadioposeError, read_capture
 from radiopose.formats.log import read_log
 from radiopose.sensors import inputs
 from radiopose.sensors.collector import Collector
+from radiopose.sensors.site import Site
 from tests.sensors.nodes_on_paper import assert_log_gives, legacy_buffer
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminals")
@@ -83,6 +84,21 @@ def test_a_port_may_be_unplugged_and_come_back(tmp_path, monkeypatch):
     capture = read_log(tmp_path / "log.mcap")
     assert capture.frames + capture.skipped.get("late", 0) == 10
     assert_log_gives(frames, tmp_path / "log.mcap")
+
+
+def test_a_port_that_vanishes_while_it_is_opened_is_tried_again(monkeypatch):
+    import termios
+
+    def vanish(*_, **__):
+        tries.append(1)
+        raise termios.error(5, "Input/output error")
+
+    tries = []
+    monkeypatch.setattr(inputs, "RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(inputs.serial, "Serial", vanish)
+    with Collector(Site(rooms={"room": {"serial": {"desk": "COM3"}}})) as collector:
+        poll_until(collector, lambda: len(tries) > 2)
+        assert "Input/output error" in collector.health().inputs["COM3"]
 
 
 def test_a_missing_port_is_explained(tmp_path):

@@ -104,7 +104,7 @@ class SerialInput:
     def _open(self) -> serial.Serial | None:
         try:
             port = serial.Serial(self.device, self._baud, timeout=0.1, exclusive=True)
-        except (OSError, ValueError) as error:
+        except Exception as error:  # pyserial lets termios.error through, which is no OSError
             self.problem = f"cannot open it ({getattr(error.__context__, 'strerror', None) or error})"
             return None
         self.problem = ""
