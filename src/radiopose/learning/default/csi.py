@@ -10,7 +10,7 @@ from radiopose.learning.default.movement import Movement
 from radiopose.learning.method import Batch
 
 BANK = 0.3, 1.2, 4.0, 15.0  # frames; differences between running means over these are bands of speed
-SPANS = 0.05, 0.25, 2.0  # seconds over which the measures are averaged
+SPANS = 0.05, 0.2, 0.7, 3.0  # seconds over which the measures are averaged
 ALIVE = 0.02  # share of recent frames with a packet, below which a path is dead
 QUIET = 3e-4  # power, in a term's own variances, below which nothing is told apart
 FAMILIAR_DRIFT = 0.6  # mean square of the levels, likewise

@@ -33,7 +33,7 @@ class Schooling(NamedTuple):
     near: float  # see `losses`
 
 
-SCHOOLING = {"csi": Schooling(15_000_000, 0.2), "points": Schooling(3_500_000, 1.0)}
+SCHOOLING = {"csi": Schooling(12_000_000, 0.2), "points": Schooling(4_000_000, 1.0)}
 
 
 class DefaultRecipe(Recipe):
