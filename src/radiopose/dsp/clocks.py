@@ -11,10 +11,10 @@ from scipy import fft, ndimage
 
 from radiopose.core.recording import Recording
 
-SPANS_SECONDS = (1 / 15, 2 / 15, 3 / 15)
-RADIO_SMOOTHING, BODY_SMOOTHING = 0.02, 0.05  # seconds, the sigma of a Gaussian
-BROAD_TREND, FINE_TREND = 0.7, 0.15  # likewise: whole movements find the place, and their edges the frame
-SMOOTH_TERMS = 7  # cosine terms across the tones: a body changes these, and noise changes all
+SPANS_SECONDS = (1 / 15, 2 / 15)
+RADIO_SMOOTHING, BODY_SMOOTHING = 0.01, 0.05  # seconds, the sigma of a Gaussian
+BROAD_TREND, FINE_TREND = 1.2, 0.15  # likewise: whole movements find the place, and their edges the frame
+SMOOTH_TERMS = 4  # cosine terms across the tones: a body changes these, and noise changes all
 LEAST_SECONDS = 3.0  # seen by both sides
 NEAR_SECONDS = 0.5  # offsets this close belong to one peak
 # What a match must have, in standard deviations of a chance correlation.
@@ -56,7 +56,8 @@ def body_motion(time: np.ndarray, keypoints: np.ndarray, rate: float) -> np.ndar
     """(spans, frames) at `rate` from the first of the ascending times; NaN where nobody was seen."""
     tracks = (_resampled(time, joint, rate) for joint in keypoints.transpose(1, 0, 2))
     changes = np.array([_changes(_smoothed(track, BODY_SMOOTHING * rate), rate) for track in tracks])
-    speed = np.array([_log(change) for change in _mean(changes, axis=0)])
+    # Roots, since the radio notices many joints that move a little more than one that moves a lot.
+    speed = np.array([_log(change) for change in _mean(np.sqrt(changes), axis=0) ** 2])
     return speed - np.log1p(np.exp(speed))  # Past a fraction of a wavelength, the radio changes no further.
 
 

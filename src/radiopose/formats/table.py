@@ -20,6 +20,7 @@ from radiopose.core.skeleton import standard_name
 MAX_BYTES = 2 << 30
 MAX_COMPRESSION = 200  # tables of measurements shrink tenfold or so
 HEAD = 60  # lines in which the table must begin
+_LONGEST_NAME = 100
 _MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none"}
 _UNIT = re.compile(r"\s*[(\[][^()\[\]]{1,12}[)\]]$")  # as in `Head_x (m)`
 _HAS_CONTENT = re.compile(r'[^\s,;"]')
@@ -36,8 +37,8 @@ class Table:
 
     def find(self, *names: str) -> int | None:
         """The first of these columns that is there, whatever its case, spacing and punctuation."""
-        keys = [_key(name) for name in self.names]
-        return next((keys.index(_key(name)) for name in names if _key(name) in keys), None)
+        keys = {_key(name): column for column, name in reversed(list(enumerate(self.names)))}
+        return next((keys[key] for key in map(_key, names) if key in keys), None)
 
     def columns(self, *names: str) -> np.ndarray:
         """(rows, names)"""
@@ -173,7 +174,7 @@ def _header(path: Path, lines: list[str], separator: str | None) -> tuple[tuple[
         if 2 * len(cells) > width and is_data and not counts_up:
             while names and not names[-1]:
                 names.pop()
-            return tuple(names), line - 1
+            return tuple(name[:_LONGEST_NAME] for name in names), line - 1
         if (
             2 * len(set(filled)) >= width
             and words

@@ -241,3 +241,10 @@ def test_a_joint_that_a_table_doubts_is_unknown(write, column, values):
     labels = read_labels(write(f"time (s),Head_x (m),Head_y (m),Head_z (m),{column}\n{rows}", "a.csv"))
     assert (labels.unit, labels.confidence[:, 0].tolist()) == ("m", [0.5, 0])
     assert np.isnan(labels.keypoints[:, 0, 0]).tolist() == [False, True]
+
+
+def test_a_body_of_thousands_of_joints_is_refused_before_it_fills_memory(write):
+    header = ",".join(f"j{n}_x,j{n}_y" for n in range(3000))
+    for content in (f"{header}\n{'1,' * 6000}", [{"image_id": 1, "keypoints": [1] * 9000}]):
+        with pytest.raises(RadioposeError, match="3,000 joints"):
+            read_labels(write(content))

@@ -18,7 +18,8 @@ STORY = ["open_door", "sitting", "hang_sign", "walking", "lying", "crank_trolley
 
 @pytest.fixture(scope="module")
 def take():
-    return Scene(Room(seed=300), [(step, 4) for step in STORY]).recording()
+    """With little noise, since one link of a take this short is otherwise often refused."""
+    return Scene(Room(seed=300, snr_db=45), [(step, 4) for step in STORY]).recording()
 
 
 @pytest.fixture(scope="module")

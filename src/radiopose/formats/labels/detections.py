@@ -13,7 +13,7 @@ import numpy as np
 from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.files import read_text
 from radiopose.core.skeleton import SKELETONS, standard_name
-from radiopose.formats.labels.people import People
+from radiopose.formats.labels.people import People, check_joint_count
 
 MAX_BYTES = 512 << 20  # three hours of AlphaPose at 30 frames a second
 # By joint count. The whole-body forms begin with the body, and the rest is left out.
@@ -123,7 +123,7 @@ def _people(path: Path, format: str, seen: Seen, joints: tuple[str, ...] = ()) -
                 f"{path}: a person in {name} has {odd[0]} numbers. Everyone needs x, y and confidence "
                 "for the same joints."
             )
-    count = length // 3
+    check_joint_count(path, count := length // 3)
     values = np.array(flat, float).reshape(len(flat), count, 3)
     if len(joints) != count:
         joints = (

@@ -1,12 +1,15 @@
 """From everyone a camera saw to the labels of one person."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
+from radiopose.core.errors import RadioposeError
 from radiopose.core.labels import Labels
 
 MIN_CONFIDENCE = 0.2  # below it, a pose model is guessing
+MAX_JOINTS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,13 @@ class People:
     clock: str = "relative"
     up: str = "-y"
     image_size: tuple[int, int] | None = None
+
+
+def check_joint_count(path: Path, count: int) -> None:
+    if count > MAX_JOINTS:
+        raise RadioposeError(
+            f"{path}: it has {count:,} joints, and the limit is {MAX_JOINTS}. Export the body's."
+        )
 
 
 def one_person(people: People) -> tuple[Labels, np.ndarray | None]:

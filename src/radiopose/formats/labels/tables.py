@@ -7,7 +7,7 @@ import numpy as np
 
 from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.skeleton import SKELETONS
-from radiopose.formats.labels.people import People
+from radiopose.formats.labels.people import People, check_joint_count
 from radiopose.formats.labels.times import parse_times
 from radiopose.formats.table import Table, joint_name, read_table
 
@@ -31,7 +31,8 @@ KINECT_REACH = 50.0  # m, far beyond what it sees
 
 def read(path: Path) -> People:
     table = read_table(path)
-    if table.joints("xy")[0]:
+    if joints := table.joints("xy")[0]:
+        check_joint_count(path, len(joints))
         return _named(table)
     if table.names:
         raise RadioposeError(
