@@ -36,7 +36,7 @@ def test_a_datagram_written_out_from_the_protocol_page_decodes():
     datagram = message + hmac.digest(KEY, message, "sha256")[:16]
     one = wire.decode(datagram)
     assert one[:7] == (NODE, 7, 9, False, 11, 30, 2**32 - 2)
-    assert wire.subcarriers_of(one.layout) == (-1, 1) and wire.senders_of(one) == [PEER]
+    assert wire.subcarriers_of(one.layout) == (-1, 1)
     links = wire.unpack([one, one])
     assert links.source.tolist() == [0, 1] and links.sender.tolist() == [0xF40AC4000002] * 2
     assert links.rssi[0] == -50 and links.csi[0].tolist() == [3 - 4j, -128 + 127j]

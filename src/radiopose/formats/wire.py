@@ -120,11 +120,6 @@ def unpack(rounds: Sequence[Round]) -> Links:
     )
 
 
-def senders_of(one: Round) -> list[bytes]:
-    width = len(one.records) // one.links
-    return [one.records[at : at + 6] for at in range(0, len(one.records), width)]
-
-
 @lru_cache(maxsize=64)
 def subcarriers_of(layout: int) -> tuple[int, ...]:
     """Bit k + 32 of a layout says that subcarrier k is sent. They are sent in ascending order."""
