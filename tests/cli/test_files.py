@@ -56,7 +56,7 @@ def test_info_on_a_capture(folder, take, tmp_path):
 
 def test_info_on_every_public_file(shared):
     for name, expected in json.loads((shared / "captures" / "expected.json").read_text())["files"].items():
-        if expected["frames"] and "amplitudes" not in name:
+        if expected["frames"]:
             facts = info(shared / "captures" / name)
             allowed = sum(
                 count for cause, count in facts.get("skipped", {}).items() if "receive error" in cause

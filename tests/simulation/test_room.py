@@ -30,6 +30,7 @@ MANUAL = Path(__file__).parents[2] / "docs" / "simulator.md"
         ("area = [[4, 4], [1, 1]]", "low corner first"),
         ("[camera]\nposition = [3, 3.8, 2.9]", "cannot see"),
         ("people = 1000\ntakes = 1000", "GB"),
+        ('people = 1\nactivities = ["lying"]\nseconds = 600\nrate = 1000', "one take is 2.9 GB"),
         ("size = ", "not valid TOML"),
     ],
 )

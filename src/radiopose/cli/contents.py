@@ -13,6 +13,7 @@ from radiopose.core.poses import Poses
 from radiopose.core.recording import Recording
 from radiopose.core.source import Source
 from radiopose.formats.captures import is_capture, read_capture
+from radiopose.formats.datasets.powerskel import is_amplitudes, read_amplitudes
 from radiopose.formats.kinds import kind_of
 from radiopose.formats.labels import read_labels
 from radiopose.formats.labels.times import VIDEO_SUFFIXES, is_times, read_times
@@ -48,6 +49,8 @@ def open_file(
     if path.suffix.lower() in VIDEO_SUFFIXES or is_times(decode_text(head)):
         return FrameTimes(*read_times(path))
     if not is_capture(path):
+        if is_amplitudes(path):
+            return read_amplitudes(path)
         try:
             return read_labels(path)
         except RadioposeError:

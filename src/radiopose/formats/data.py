@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from radiopose.formats.captures import is_capture, read_capture
 from radiopose.formats.datasets import Dataset
 from radiopose.formats.datasets.mars import MARS
 from radiopose.formats.datasets.mmfi import MMFI
-from radiopose.formats.datasets.powerskel import POWERSKEL
+from radiopose.formats.datasets.powerskel import POWERSKEL, is_amplitudes, read_amplitudes
 from radiopose.formats.datasets.wisppn import WIPOSE, WISPPN
 from radiopose.formats.kinds import kind_of
 
@@ -109,6 +109,8 @@ class _Search:
         if kind == "log":
             takes = self._read_log(path)
             return [Source(take.name, partial(self._log_take, path, n)) for n, take in enumerate(takes)]
+        if is_amplitudes(path) and not is_capture(path):
+            return [Source(path.stem, partial(read_amplitudes, path))]
         return [Source(Path(path.name.removesuffix(".gz")).stem, partial(_read_capture, path, self.rate))]
 
     def _log_take(self, path: Path, number: int) -> Recording:
@@ -155,7 +157,7 @@ def _read_capture(path: Path, rate: float | None) -> Recording:
     return to_recording(read_capture(path), rate, name=str(path))
 
 
-def _read_log(path: Path, rate: float | None) -> list[Recording]:
+def _read_log(path: Path, rate: float | None) -> Sequence[Recording]:
     from radiopose.formats.log import read_takes
 
     return read_takes(path, rate)

@@ -10,7 +10,7 @@ from radiopose.dsp.posture import upward_axis
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-PREDICTED, TRUE = "#0d9488", "#94a3b8"
+PREDICTED = "#0d9488"
 TURN_DEGREES = 25.0  # a 3D body is seen from a little to one side, so that a step forward shows
 
 

@@ -149,8 +149,10 @@ class Room(Table):
             )
         if self.unit == "px" and np.isnan(self.project(np.append((low + high) / 2, 1.0))).any():
             raise ValueError("the camera cannot see the middle of the area. Move it further away, or lower.")
-        takes = self.people * self.takes * len(self.activities)
-        if (size := takes * self.seconds * self.rate * len(self.links) * len(self.subcarriers) * 8e-9) > 50:
+        each = self.seconds * self.rate * len(self.links) * len(self.subcarriers) * 8e-9
+        if each > 0.5:  # A take is made in memory.
+            raise ValueError(f"one take is {each:.1f} GB, and the limit is 0.5. Lower `seconds` or `rate`.")
+        if (size := each * self.people * self.takes * len(self.activities)) > 50:
             raise ValueError(f"its takes come to over {size:,.0f} GB, and the limit is 50. Ask for fewer.")
         return self
 

@@ -12,8 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from radiopose.core.errors import RadioposeError
 from radiopose.formats.captures import esp32, text_numbers
 from radiopose.formats.captures.esp32_text import LineParser
-from radiopose.formats.captures.esp32_tones import decode_buffer
 from tests.formats.captures import writers as w
+from tests.formats.captures.buffers import decode_buffer
 
 
 def field(first, last, seed):

@@ -9,8 +9,8 @@ import pytest
 
 from radiopose.core.errors import RadioposeError
 from radiopose.formats.captures import is_capture, read_capture
-from radiopose.formats.captures.esp32_tones import decode_buffer
 from tests.conftest import SHARED_DATA
+from tests.formats.captures.buffers import decode_buffer
 
 FORMATS = "esp32", "picoscenes", "intel5300", "atheros", "nexmon", "feitcsi"
 NAMES = [

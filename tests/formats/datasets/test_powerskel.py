@@ -40,3 +40,11 @@ def test_tables_that_do_not_pair_are_refused(tmp_path):
     write_part(tmp_path, "train", 3, 2)
     with pytest.raises(RadioposeError, match=r"3 rows .* 2 rows"):
         load_data(tmp_path)
+
+
+def test_a_table_of_amplitudes_by_itself(shared, tmp_path):
+    table = shared / "captures/powerskel/test_amplitudes.csv"
+    (tmp_path / "rows.txt").write_bytes(table.read_bytes())
+    paired, alone = load_data([table, tmp_path / "rows.txt"])
+    assert paired.labelled.all() and not alone.labelled.any()
+    np.testing.assert_allclose(alone.csi.reshape(5, -1), np.loadtxt(table, delimiter=","), rtol=1e-6)

@@ -54,3 +54,10 @@ def test_a_wrong_shape_is_named(tmp_path):
     write(tmp_path / "a_1.mat", WISPPN | {"csi_serial": CSI[:4]})
     with pytest.raises(RadioposeError, match=r"a_1.mat: `csi_serial` is float64 \(4, 30, 3, 3\)"):
         load_data(tmp_path)
+
+
+def test_no_file_is_left_out_in_silence(tmp_path, caplog):
+    for name in ("sit_down_001-frame001", "bend_001-frame001", "bend_001-frame002 copy"):
+        write(tmp_path / f"{name}.mat", WIPOSE)
+    assert [take.activity for take in load_data(tmp_path)] == ["bend", "sit_down"]
+    assert "frame002 copy" in caplog.text

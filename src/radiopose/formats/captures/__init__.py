@@ -85,6 +85,8 @@ def _what_else(source: Source) -> str:
         )
     if _is_archive(source.head) or source.head.startswith(LOG_MAGIC):
         return "this is an archive, not a capture. Unpack it, and give one of the files inside."
+    if b'"core:' in source.head[:4096] or source.path.suffix == ".sigmf-data":
+        return "this is SigMF. Read a radar's sweeps with `radiopose radar`."
     return (
         f"unknown format (it starts {source.head[:16]!r}). Captures from ESP32, PicoScenes, Intel 5300, "
         "Atheros, Nexmon and FeitCSI are read: give the file as the capture tool wrote it."

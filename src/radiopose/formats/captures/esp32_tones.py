@@ -46,12 +46,6 @@ class Field:
         return self.parts(values).astype(np.float32).view(np.complex64)
 
 
-class Tones(NamedTuple):
-    layout: str
-    subcarriers: np.ndarray
-    csi: np.ndarray
-
-
 class _Layout(NamedTuple):
     family: str
     blocks: tuple[tuple[Plan, np.ndarray], ...]  # each field's plan, and the subcarrier of each of its pairs
@@ -95,14 +89,6 @@ _LAYOUTS = (
     ),
 )
 _TWELVE_BIT = (Field("L-LTF", "L-LTF", tuple(_SPARSE.tones.tolist()), tuple(range(26)), twelve_bit=True),)
-
-
-def decode_buffer(values: bytes | np.ndarray, flags: Flags = Flags()) -> Tones | None:  # noqa: B008
-    """The widest training field of one buffer, or None if no layout has its size."""
-    row = (np.frombuffer(values, np.int8) if isinstance(values, bytes) else np.asarray(values))[None]
-    for _, (field, *_) in choose_fields(row, flags):
-        return Tones(field.layout, np.array(field.subcarriers), field.decode(row)[0])
-    return None
 
 
 def choose_fields(values: np.ndarray, flags: Flags) -> list[tuple[np.ndarray, tuple[Field, ...]]]:

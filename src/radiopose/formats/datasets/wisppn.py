@@ -1,5 +1,6 @@
 """WiSPPN (Wang et al., 2019) and Wi-Pose, which copies it: a file for each video frame, with five packets."""
 
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from radiopose.core.errors import RadioposeError
+from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.link import Link
 from radiopose.core.recording import Recording
 from radiopose.core.skeleton import SKELETONS
@@ -18,13 +19,15 @@ from radiopose.core.source import Source
 from radiopose.formats.datasets import Dataset, DatasetSource, split_named
 from radiopose.formats.datasets.matlab import pick, read_variables
 
+log = logging.getLogger(__name__)
+
 RATE, PACKETS = 100.0, 5
 BREAK_FRAMES = 40  # two seconds without a file end a recording
 LINKS = tuple(str(Link("sender", "receiver", str(t), str(r))) for t in range(3) for r in range(3))
 SUBCARRIERS = (*range(-28, 0, 2), -1, *range(1, 28, 2), 28)  # of an Intel 5300 at 20 MHz
 _CSI, _JOINTS = ("csi_serial", "CSI"), ("jointsVector", "SkeletonPoints")
 _WISPPN = re.compile(r"(?P<clip>[^.].*)_(?P<frame>\d+)\.mat")
-_WIPOSE = re.compile(r"(?P<clip>(?P<activity>[A-Za-z]+)_\d+)-frame(?P<frame>\d+)\.mat")
+_WIPOSE = re.compile(r"(?P<clip>(?P<activity>[A-Za-z_-]+)_\d+)-frame(?P<frame>\d+)\.mat")
 
 
 def _matches(pattern: re.Pattern[str], folder: Path) -> Iterator[re.Match[str]]:
@@ -45,6 +48,8 @@ def _sources(pattern: re.Pattern[str], image_size: tuple[int, int] | None, folde
     for match in _matches(pattern, folder):
         files = clips.setdefault((match["clip"], match.groupdict().get("activity")), {})
         files[int(match["frame"])] = match[0]
+    if odd := sorted(path.name for path in folder.glob("[!.]*.mat") if not pattern.fullmatch(path.name)):
+        log.warning(f"{folder}: left out {listed(odd, 4)}, which are not named like the other frames.")
     sources: list[Source] = []
     split = split_named(folder.resolve().name)
     for (clip, activity), files in sorted(clips.items()):

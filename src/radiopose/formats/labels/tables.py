@@ -47,7 +47,7 @@ def read(path: Path) -> People:
 def powerskel_keypoints(table: Table) -> np.ndarray:
     """(rows, 17, 2) in pixels, from 17 x values and then 17 y values, with -1 for a missing joint."""
     if table.values.shape[1] == 12 * 51:
-        raise RadioposeError(f"{table.path}: these are PowerSkel's amplitudes. Give the data set's folder.")
+        raise RadioposeError(f"{table.path}: these are PowerSkel's amplitudes. Give its labels.")
     if (width := table.values.shape[1]) != 2 * len(_POWERSKEL):
         raise RadioposeError(
             f"{table.path}: it has {width} columns, where PowerSkel's labels have 34. "
