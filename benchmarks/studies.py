@@ -76,12 +76,8 @@ def mars(output: Path) -> Iterator[str]:
     yield table(compare(DATA / "mars", output / "mars", study="distillation", each_subject=True, epochs=30))
 
 
-def long_run(output: Path) -> Iterator[str]:
-    """CKDformer at its published size, with AdamW."""
-    variant = Variant("ckdformer", "ckdformer", {"width": 612, "learning_rate": 1e-3})
-    yield table(in_room(output, "long", variants=[variant], budget=LONG_SECONDS))
-
-
+FULL_SIZE = {"width": 612, "learning_rate": 1e-3}
+ALONE = Variant("its network alone", "conformer", FULL_SIZE | {"saf": False})
 PUBLISHED_RECIPE = {"optimiser": "sgd", "schedule": "published", "learning_rate": 1e-3, "weight_decay": 5e-4}
 RECIPES = [Variant("AdamW", "ckdformer"), Variant("SGD, as published", "ckdformer", PUBLISHED_RECIPE)]
 STUDIES = {
@@ -96,7 +92,8 @@ STUDIES = {
     "mars": mars,
     "bins": on_room("bins", epochs=2),
     "methods": on_room("methods", budget=20),
-    "long": long_run,
+    "long": on_room("long", variants=[Variant("ckdformer", "ckdformer", FULL_SIZE)], budget=LONG_SECONDS),
+    "alone": on_room("alone", variants=[ALONE], epochs=30),
     "tenth": on_room("tenth", variants=[Variant("default", "default")], budget=LONG_SECONDS / 10),
 }
 
