@@ -68,6 +68,10 @@ def test_the_teacher_guides_the_student_and_never_the_reverse(kind, names):
     assert first["loss"] == first["cross_entropy"] + first["teacher_cross_entropy"]
 
 
+def test_no_method_claims_to_know_an_empty_room():
+    assert not build("ckdformer", BODY.model_copy(update={"knows_empty": True})).body.knows_empty
+
+
 def test_the_activity_method_needs_activities():
     with pytest.raises(RadioposeError, match="two or more kinds"):
         build("activity", Body(joints=("head",)))

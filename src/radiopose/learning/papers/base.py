@@ -28,7 +28,8 @@ class PaperMethod(Method):
     scale: Tensor
 
     def __init__(self, radio: Radio, body: Body, recipe: Any) -> None:
-        super().__init__(radio, body, recipe)
+        # Neither paper can tell an empty room, even if the data has one.
+        super().__init__(radio, body.model_copy(update={"knows_empty": False}), recipe)
         self.pose = len(body.joints), body.axes
         self.front = front.Front(radio, recipe.saf)
         self.register_buffer("centre", torch.zeros(self.pose))

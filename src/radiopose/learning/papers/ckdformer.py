@@ -88,7 +88,7 @@ class ShuffleNet(CkdFormer):
 
 class ResNet50(CkdFormer):
     class Recipe(CkdFormer.Recipe):
-        width: int = Field(64, ge=1, le=256)
+        width: int = Field(64, ge=8, le=256)  # narrower, it can crash as noted in `Residual`
 
     def backbone(self) -> tuple[nn.Module, int]:
         return backbones.resnet50(*self.front.shape, self.recipe.width)

@@ -23,13 +23,14 @@ class Residual(nn.Module):
         else:
             layers = [convolution(inputs, inside, 1), nn.ReLU(), convolution(inside, inside, 3, stride)]
             layers += [nn.ReLU(), convolution(inside, outputs, 1)]
+        self.stride = stride
         self.body = nn.Sequential(*layers)
-        self.bypass = (
-            nn.Identity() if (inputs, stride) == (outputs, 1) else convolution(inputs, outputs, 1, stride)
-        )
+        self.bypass = nn.Identity() if (inputs, stride) == (outputs, 1) else convolution(inputs, outputs, 1)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        return (self.body(pictures) + self.bypass(pictures)).relu()
+        # Sliced, not strided: torch's bfloat16 gradient of a narrow, strided 1 x 1 convolution can crash.
+        kept = pictures if self.stride == 1 else pictures[..., :: self.stride, :: self.stride]
+        return (self.body(pictures) + self.bypass(kept)).relu()
 
 
 def stages(
