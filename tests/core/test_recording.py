@@ -29,14 +29,29 @@ def written(tmp_path, **changes):
 
 
 def test_what_numpy_wrote_loads_and_saves_whole(tmp_path):
-    extras = {"start": 1.7e9, "subject": 3, "activity": b"walk", "present": [1, 1, 0, 1, 1], "synthetic": True}
+    extras = {
+        "start": 1.7e9,
+        "subject": 3,
+        "activity": b"walk",
+        "present": [1, 1, 0, 1, 1],
+        "synthetic": True,
+    }
     Recording.load(written(tmp_path, **extras)).save(tmp_path / "again.npz")
     with np.load(tmp_path / "again.npz") as again:
-        assert (again["version"], again["start"], again["subject"], again["activity"]) == (1, 1.7e9, "3", "walk")
+        assert (again["version"], again["start"], again["subject"], again["activity"]) == (
+            1,
+            1.7e9,
+            "3",
+            "walk",
+        )
         assert again["present"].tolist() == [True, True, False, True, True]
         assert (again["up"], again["links"].tolist()) == ("-y", ["a>b", "b>a"])
         for key in ("csi", "rssi", "keypoints", "subcarriers"):
             np.testing.assert_allclose(again[key], arrays()[key], rtol=1e-6)
+
+
+def test_other_keys_are_passed_over_and_a_unit_may_be_spelt_out(tmp_path):
+    assert Recording.load(written(tmp_path, notes={"by": "me"}, unit="Pixels")).unit == "px"
 
 
 def test_a_rate_and_radio_are_enough():
@@ -72,7 +87,8 @@ def test_a_cut_keeps_its_time():
         ({"unit": "mm"}, "'px' or 'm'"),
         ({"up": "+z"}, "`up` is"),
         ({"version": 2}, "Upgrade"),
-        ({"joints": np.array(["head", None], object)}, "not a readable"),
+        ({"joints": np.array(["head", None], object)}, "not a readable.*`joints`"),
+        ({"image_size": [np.nan, 3]}, "width and height"),
     ],
 )
 def test_a_fault_is_named_with_its_file(tmp_path, changes, message):
@@ -82,7 +98,9 @@ def test_a_fault_is_named_with_its_file(tmp_path, changes, message):
 
 def test_a_header_that_claims_terabytes_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "take.npz", "w") as archive, archive.open("csi.npy", "w") as file:
-        np.lib.format.write_array_header_1_0(file, {"descr": "<c8", "fortran_order": False, "shape": (10**12,)})
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": "<c8", "fortran_order": False, "shape": (10**12,)}
+        )
     with pytest.raises(RadioposeError, match="not a readable"):
         Recording.load(tmp_path / "take.npz")
 

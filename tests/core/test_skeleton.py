@@ -14,7 +14,9 @@ def test_a_named_skeleton_has_its_count_a_torso_and_matching_sides(name):
     assert {joint for bone in skeleton.bones for joint in bone} == set(range(len(skeleton.joints)))
 
 
-@pytest.mark.parametrize("spelling", ["ShoulderRight", "RShoulder", "R.Shoulder", "Right Shoulder", "RIGHT_SHOULDER"])
+@pytest.mark.parametrize(
+    "spelling", ["ShoulderRight", "RShoulder", "R.Shoulder", "Right Shoulder", "RIGHT_SHOULDER"]
+)
 def test_spellings_of_a_joint_agree(spelling):
     assert standard_name(spelling) == "right_shoulder"
 

@@ -36,3 +36,5 @@ def main() -> None:
         sys.exit(f"error: {error}")
     except OSError as error:
         sys.exit(f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}")
+    except MemoryError:
+        sys.exit("error: there is not enough memory for this input. Split it into shorter parts.")

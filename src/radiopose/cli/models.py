@@ -32,10 +32,14 @@ def train(
     settings: Settings = None,
 ) -> None:
     """Train a model. After an interruption, the same command resumes."""
+    from radiopose.learning.method import make_recipe
     from radiopose.learning.training import train
 
-    options = {"method": method, "epochs": epochs, "seed": seed, "split": split, "protocol": protocol}
-    card = train(data, output, hold_out=hold_out or (), **options | parse_settings(settings))
+    recipe = {"epochs": epochs} | parse_settings(settings)
+    make_recipe(method, recipe)  # so that a setting cannot pose as one of train's arguments
+    card = train(
+        data, output, method, seed=seed, hold_out=hold_out or (), split=split, protocol=protocol, **recipe
+    )
     _tell(card, output)
 
 
@@ -52,7 +56,9 @@ def adapt(
 
     card = adapt(model, data, output, epochs, seed)
     outcome = card.adaptations[-1]
-    measure = f"MPJPE in {card.body.unit}" if outcome.measure == "mpjpe" else "strangeness (over 1 is unfamiliar)"
+    measure = (
+        f"MPJPE in {card.body.unit}" if outcome.measure == "mpjpe" else "strangeness (over 1 is unfamiliar)"
+    )
     mark = " (SIMULATED data)" if card.synthetic else ""
     log.info(f"On held-out frames{mark}, {measure} went from {outcome.before:.3g} to {outcome.after:.3g}.")
     if not outcome.helped:
@@ -74,5 +80,5 @@ def _tell(card: "Card", output: Path) -> None:
     )
     log.info("Wrote %s. Validation%s: %s.", output, " (SIMULATED data)" if card.synthetic else "", found)
     if not card.body.knows_empty:
-        log.info("No take was declared empty, so this model cannot tell whether anyone is there.")
+        log.info("It cannot tell whether anyone is there: that takes the default method and an empty take.")
     log.info("For a score to trust, use new recordings: radiopose evaluate %s DATA", output)

@@ -71,8 +71,9 @@ def predict(
 
 def _read(path: Path, rate: float, links: tuple[str, ...]) -> "Recording":
     from radiopose.core.recording import Recording
+    from radiopose.formats.kinds import kind_of
 
-    if path.suffix.lower() == ".npz":
+    if kind_of(path) not in (None, "log"):
         return Recording.load(path)
     from radiopose.formats.captures import read_capture
     from radiopose.formats.pairing import to_recording
@@ -81,7 +82,7 @@ def _read(path: Path, rate: float, links: tuple[str, ...]) -> "Recording":
 
 
 def _write(poses: "Poses", output: Path, recording: "Recording", video: Path | None, offset: float) -> None:
-    from radiopose.formats.predictions import is_poses, write_poses
+    from radiopose.formats.predictions import write_poses
 
     if video:
         from radiopose.plots.overlay import draw_over_video
@@ -91,8 +92,6 @@ def _write(poses: "Poses", output: Path, recording: "Recording", video: Path | N
         from radiopose.plots.animation import write_gif
 
         write_gif(poses, output, recording)
-    elif output.suffix.lower() == ".npz" and output.is_file() and not is_poses(output):
-        raise RadioposeError(f"{output} holds something other than poses, and would be lost. Choose another.")
     else:
         write_poses(poses, output)
 

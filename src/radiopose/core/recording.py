@@ -14,6 +14,7 @@ from radiopose.core.npz import read_npz, write_npz
 VERSION = 1
 AXES = [sign + axis for axis in "xyz" for sign in "+-"]
 MAX_RATE = 100_000.0
+_UNITS = {"pixel": "px", "metre": "m", "meter": "m"}
 # Key: its axes, and the NumPy kinds that it may have.
 _ARRAYS = {
     "csi": (("frames", "links", "subcarriers"), "cfiu"),
@@ -30,7 +31,7 @@ _ARRAYS = {
 _SCALARS = {
     **dict.fromkeys(["rate", "start"], (float, "fiu")),
     **dict.fromkeys(["unit", "up", "subject", "activity", "group"], (str, "USiu")),
-    **dict.fromkeys(["synthetic", "coherent"], (bool, "biu")),
+    **dict.fromkeys(["synthetic", "coherent"], (bool, "biuf")),
 }
 
 
@@ -67,12 +68,12 @@ class Recording:
 
     @classmethod
     def load(cls, path: StrPath) -> "Recording":
-        arrays: dict[str, Any] = read_npz(Path(path), VERSION)
+        arrays: dict[str, Any] = read_npz(Path(path), VERSION, _ARRAYS | _SCALARS)
         if "rate" not in arrays:
             raise RadioposeError(
-                f"{path}: no `rate` among its keys ({listed(arrays)}). Add the radio's frames per second."
+                f"{path}: no `rate` among its known keys ({listed(arrays)}). Add the radio's frames per second."
             )
-        return cls(name=str(path), **{key: arrays[key] for key in arrays.keys() & (_ARRAYS | _SCALARS)})
+        return cls(name=str(path), **arrays)
 
     def save(self, path: StrPath) -> None:
         values = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "name"}
@@ -156,13 +157,16 @@ class Recording:
         if self.present is not None:
             self.present = self.present.astype(bool)
         if self.image_size is not None:
+            if not all(0 < side < 1e6 for side in self.image_size):
+                raise self._refuse(f"`image_size` is {self.image_size}. Give width and height in pixels.")
             self.image_size = (int(self.image_size[0]), int(self.image_size[1]))
         if (keypoints := _float32(self.keypoints)) is None:
             return
         if sizes["axes"] not in (2, 3):
             raise self._refuse(f"`keypoints` has shape {keypoints.shape}; its last axis should be 2 or 3.")
         self.keypoints = np.where(np.isfinite(keypoints).all(axis=-1, keepdims=True), keypoints, np.nan)
-        self.unit = (self.unit or ("px" if sizes["axes"] == 2 else "m")).lower()
+        unit = (self.unit or ("px" if sizes["axes"] == 2 else "m")).lower()
+        self.unit = _UNITS.get(unit.removesuffix("s"), unit)
         if self.unit not in ("px", "m"):
             raise self._refuse(f"`unit` is {self.unit!r}. Give the keypoints in 'px' or 'm'.")
         self.up = self.up or ("-y" if self.unit == "px" else None)

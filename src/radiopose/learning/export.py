@@ -15,11 +15,12 @@ from radiopose.core.files import atomic_folder
 from radiopose.core.poses import Status
 from radiopose.inference.card import CARD, GRAPH, WEIGHTS, Card
 from radiopose.inference.estimator import STATUSES
+from radiopose.learning.loop import make_accelerator
 from radiopose.learning.method import Method, find_method, make_recipe
 
 SILENCE_SECONDS = 0.5  # with no packet or point, after which there is no signal
-STARTING_SHARE = 0.4  # of that time heard, below which only a sure network may say `person`
-SURE = 4.0  # as a logit
+STARTING_SHARE = 0.75  # of that time heard, below which only a sure network may say `person`
+SURE = 4.5  # as a logit
 UNFAMILIAR_WIDENING = 3.0
 
 
@@ -27,7 +28,7 @@ def decide(
     heard: bool, settled: bool, maybe_empty: bool, empty: bool, surely_empty: bool, strange: bool
 ) -> tuple[Status, float]:
     """A frame's status, and the factor on its radii: NaN where no skeleton is shown."""
-    # One or two packets cannot show movement, so a doubt at the start is not yet an answer.
+    # A few packets cannot show movement, so a doubt at the start is not yet an answer.
     if not heard or (not settled and maybe_empty and not surely_empty):
         return "no_signal", math.nan
     if strange:
@@ -113,9 +114,12 @@ def save_model(method: Method, card: Card, folder: Path) -> Card:
     parts = {GRAPH: export_graph(method), WEIGHTS: safetensors.torch.save(weights)}
     sums = {name: hashlib.sha256(data).hexdigest() for name, data in parts.items()}
     card = card.model_copy(update={"sha256": sums})
-    with atomic_folder(folder) as draft:
-        for name, data in (parts | {CARD: card.model_dump_json(indent=1).encode()}).items():
-            (draft / name).write_bytes(data)
+    accelerator = make_accelerator()
+    if accelerator.is_main_process:
+        with atomic_folder(folder) as draft:
+            for name, data in (parts | {CARD: card.model_dump_json(indent=1).encode()}).items():
+                (draft / name).write_bytes(data)
+    accelerator.wait_for_everyone()
     return card
 
 

@@ -21,7 +21,7 @@ from radiopose.formats.data import Data, find_sources
 from radiopose.inference.card import Baselines, Card
 from radiopose.learning.cache import Cache, open_caches
 from radiopose.learning.export import save_model
-from radiopose.learning.loop import Loop, make_accelerator
+from radiopose.learning.loop import Loop
 from radiopose.learning.method import Method, find_method, make_recipe
 from radiopose.learning.survey import Outline, common_body, common_radio
 from radiopose.learning.validation import validate
@@ -71,11 +71,8 @@ def train(
         card.validation = _calibrate(network, validation)
     card.body = network.body  # A method may shed, once trained, what only its teacher knew.
     card.curves, card.training_seconds, card.weights = run.curves, run.seconds, network.weights
-    accelerator = make_accelerator()
-    if accelerator.is_main_process:
-        card = save_model(network, card, output)
-        checkpoint.unlink()
-    accelerator.wait_for_everyone()
+    card = save_model(network, card, output)
+    checkpoint.unlink(missing_ok=True)
     return card
 
 

@@ -12,7 +12,7 @@ from radiopose.learning.cache import Cache
 from radiopose.learning.method import Method
 
 # Validation takes are by the people who were trained on. A little over 90 % there leaves 90 % for others.
-COVERAGE = 0.93
+COVERAGE = 0.92
 MOST_FRAMES = 100_000  # kept for scoring, from all over the validation takes
 
 

@@ -114,7 +114,13 @@ class Channel(nn.Module):
             lost = torch.rand(batch.valid.shape) < MOST_EXTRA_LOSS * torch.rand(clips, 1, 1)
             unknown = batch.frames == 0
             unknown[..., :: self.terms] |= torch.rand(clips, 1, 1) < NO_RSSI
-        frames = self.centre + (batch.frames - self.centre) * torch.exp(gain @ to_links)
+            # An empty room may come to have any levels, so stillness must be enough to tell it by.
+            disguised = (
+                (batch.empty == 1).any(dim=1) & ~(batch.empty == 0).any(dim=1) & (torch.rand(clips) < 0.6)
+            )
+        origin = torch.where(disguised[:, None, None], self.empty_centre, self.centre)
+        offset = torch.where(disguised[:, None, None], 2 * offset, offset)
+        frames = self.centre + (batch.frames - origin) * torch.exp(gain @ to_links)
         frames += torch.where(self.scale > 0, offset / self.scale, 0)
         lost |= (dead & ~dead.all(dim=1, keepdim=True)).unsqueeze(1)
         return replace(batch, frames=frames.masked_fill(unknown, 0), valid=batch.valid & ~lost)
