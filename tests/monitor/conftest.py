@@ -1,4 +1,3 @@
-import socket
 import time
 
 import numpy as np
@@ -63,26 +62,6 @@ class Rehearsal:
 @pytest.fixture
 def rehearse():
     return Rehearsal
-
-
-@pytest.fixture(scope="session")
-def until():
-    """Wait for a condition, and return its value."""
-
-    def until(condition, seconds=60):
-        deadline = time.monotonic() + seconds
-        while not (value := condition()):
-            assert time.monotonic() < deadline, "timed out"
-            time.sleep(0.03)
-        return value
-
-    return until
-
-
-@pytest.fixture
-def port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @pytest.fixture(scope="session")

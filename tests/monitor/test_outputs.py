@@ -14,6 +14,8 @@ from radiopose.monitor.webhook import Webhook
 from radiopose.sensors import mqtt
 from radiopose.sensors.broker import broker
 from tests.monitor.acting import FALL, LYING, STANDING, hold, nobody
+from tests.sites import free_port
+from tests.waiting import until
 
 # What Home Assistant accepts, from its discovery.py.
 DISCOVERY_TOPIC = r"homeassistant/\w+/([a-zA-Z0-9_-]+/)?[a-zA-Z0-9_-]+/config"
@@ -57,7 +59,7 @@ def receiver():
 
 @pytest.mark.parametrize("status", [500, 302])
 def test_an_alert_that_the_webhook_missed_is_sent_once_after_a_restart(
-    rehearse, receiver, until, tmp_path, caplog, status
+    rehearse, receiver, tmp_path, caplog, status
 ):
     url, path = f"http://me:s%40cret@127.0.0.1:{receiver.server_port}/hook", tmp_path / "alerts.sqlite"
     before, hook, receiver.status = rehearse(Store(path, ["webhook"])), Webhook(url, "plant"), status
@@ -87,11 +89,12 @@ def test_a_webhook_must_be_a_web_address(url):
         Webhook(url, "plant")
 
 
-def test_mqtt_waits_for_its_broker_and_home_assistant_can_read_it(rehearse, until, port, monkeypatch):
+def test_mqtt_waits_for_its_broker_and_home_assistant_can_read_it(rehearse, monkeypatch):
     monkeypatch.setenv("RADIOPOSE_KEY", "ab" * 32)
     room = "Küche/#1 {{ x }}"
-    scene = rehearse(Store(outputs=["mqtt"]), rooms={room: {}}, udp="127.0.0.1:0", mqtt={"port": port})
+    scene = rehearse(Store(outputs=["mqtt"]), rooms={room: {}}, udp="127.0.0.1:0", mqtt={"port": free_port()})
     monkeypatch.setattr("radiopose.monitor.views.STALLED_SECONDS", 1000)
+    monkeypatch.setattr("radiopose.monitor.mqtt.REPEAT_SECONDS", 0.5)
     publisher, heard = Publisher(scene.site), {}
 
     def entities():
@@ -115,8 +118,11 @@ def test_mqtt_waits_for_its_broker_and_home_assistant_can_read_it(rehearse, unti
             scene.play(hold(STANDING, 3) + nobody(13, "no_signal"), links=0)
             until(lambda: entities().get("Monitoring lost") == "ON" and entities()["Fall"] == "None")
             until(lambda: b"monitoring_lost" in heard.get("radiopose/site/alerts", b""))
+            del heard[state := "radiopose/site/rooms/K%C3%BCche%2F%231%20%7B%7B%20x%20%7D%7D"]
+            until(lambda: state in heard)  # again, though it has not changed
             running.close()
             until(lambda: heard["radiopose/site/status"] == b"offline")
     for topic in (topic for topic in heard if topic.startswith("homeassistant")):
         assert re.fullmatch(DISCOVERY_TOPIC, topic)
         assert json.loads(heard[topic])["availability_topic"] == "radiopose/site/status"
+        assert "/event/" in topic or json.loads(heard[topic])["expire_after"] == 60

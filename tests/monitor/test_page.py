@@ -9,6 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 from radiopose.monitor.demo import DemoSite
 from radiopose.monitor.server import Server
 from radiopose.sensors.virtual import VirtualNodes
+from tests.sites import free_port
+from tests.waiting import until
 
 TOKEN = "a-token-of-some-length"
 MARKUP = '<img src="x"> & Co'
@@ -28,7 +30,8 @@ def page(need):
     assert not problems
 
 
-def test_a_shift_at_the_page(page, tiny_model, tiny_take, port, until, monkeypatch):
+def test_a_shift_at_the_page(page, tiny_model, tiny_take, monkeypatch):
+    port = free_port()
     monkeypatch.setenv("RADIOPOSE_TOKEN", TOKEN)
     site = DemoSite.of(tiny_take)
     site = site.model_copy(update={"rooms": {MARKUP: site.rooms["room"]}})

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -16,9 +17,15 @@ from websockets.sync.client import connect
 from radiopose import Estimator, Recording
 from radiopose.core.errors import RadioposeError
 from radiopose.formats.log import read_takes
+from radiopose.monitor.alerts import Store
 from radiopose.monitor.demo import DemoSite, serve_demo
+from radiopose.monitor.models import Model
+from radiopose.monitor.room import Room
 from radiopose.monitor.server import Server
-from radiopose.sensors.virtual import VirtualNodes
+from radiopose.monitor.settings import MonitorSite, WatchedRoom
+from radiopose.sensors.room import Frames
+from radiopose.sensors.virtual import VirtualNodes, VirtualRuView
+from tests.waiting import until
 
 ANY_PORT = "127.0.0.1:0"
 
@@ -61,7 +68,7 @@ def test_live_poses_equal_those_of_predict_on_what_was_recorded(tiny_model, tiny
         assert sorted(room["name"] for room in get(server, "rooms")) == ["room1", "room2"]
 
 
-def test_a_replay_gives_the_poses_of_predict_once_and_then_waits(tiny_model, tiny_take, tmp_path, until):
+def test_a_replay_gives_the_poses_of_predict_once_and_then_waits(tiny_model, tiny_take, tmp_path):
     take = tiny_take.cut(0, 45)
     replace(take, csi=take.csi[:, ::-1], rssi=take.rssi[:, ::-1], links=take.links[::-1]).save(
         tmp_path / "take.npz"
@@ -76,9 +83,7 @@ def test_a_replay_gives_the_poses_of_predict_once_and_then_waits(tiny_model, tin
     assert_same([json.loads(reading.json) for reading in readings], Estimator.load(tiny_model).predict(take))
 
 
-def test_a_new_model_is_taken_without_stopping_and_a_broken_one_is_not(
-    tiny_model, tmp_path, until, monkeypatch
-):
+def test_a_new_model_is_taken_without_stopping_and_a_broken_one_is_not(tiny_model, tmp_path, monkeypatch):
     monkeypatch.setattr("radiopose.monitor.upkeep.LOOK_SECONDS", 0.05)
     site = tmp_path / "site.toml"
     site.write_text("[rooms.bay]\n")
@@ -93,12 +98,61 @@ def test_a_new_model_is_taken_without_stopping_and_a_broken_one_is_not(
         assert server.engine.rooms["bay"].model is first
         shutil.copytree(tiny_model, tmp_path / "first", dirs_exist_ok=True, copy_function=shutil.copy)
         until(lambda: server.engine.rooms["bay"].model is not first and not get(server, "health")["problems"])
+        strangers = 'nodes = { a = "02:00:00:00:00:01", b = "02:00:00:00:00:02" }'
+        site.write_text(f'[rooms.bay]\nmodel = "first"\n{strangers}')
+        until(lambda: "stay in service. bay: it has 0 of" in str(get(server, "health")["problems"]))
         site.write_text("")
-        assert "no longer has bay" in until(lambda: get(server, "health")["problems"])[0]
+        until(lambda: "no longer has bay" in str(get(server, "health")["problems"]))
         assert get(server, "rooms/bay")["model"] == "first"
 
 
-def test_the_demo_serves_a_simulated_room_on_loopback(tiny_model, until, monkeypatch):
+def test_stock_boards_that_are_never_heard_raise_an_alert(monkeypatch):
+    monkeypatch.setattr("radiopose.monitor.room.START_SECONDS", 0)
+    site = MonitorSite(rules={"lost_seconds": 0.1})
+    with Server(site=site, http=ANY_PORT, udp=ANY_PORT, accept=["ruview"]) as server:
+        (alert,) = until(lambda: get(server, "alerts"))
+        assert alert["kind"] == "monitoring_lost" and get(server, "rooms/room")["state"] == "waiting"
+
+
+def test_a_failed_room_shows_in_the_health_check(tiny_model, tiny_take):
+    with (
+        Server(tiny_model, http=ANY_PORT, udp=ANY_PORT, accept=["ruview"]) as server,
+        VirtualRuView(tiny_take, server.source.address),
+    ):
+        assert "0 of the model's 12 links" in until(lambda: get(server, "health")["problems"])[0]
+
+
+def test_a_model_is_tried_again_as_soon_as_more_links_are_heard(tiny_model, tiny_take):
+    room = Room("bay", Store(), 0, replayed=False)
+    room.configure(WatchedRoom(), Model.load(tiny_model), 0)
+
+    def frames(links):
+        radio = tiny_take.csi[:1, :links], tiny_take.rssi[:1, :links], tiny_take.links[:links]
+        return Frames("bay", *radio, tiny_take.subcarriers, tiny_take.rate, 0, True, 6)
+
+    with pytest.raises(RadioposeError) as failure:
+        room.take(frames(1))
+    room.fail(failure.value, frames(1))
+    assert not room.take(frames(1)) and room.take(frames(12))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals")
+def test_sigint_stops_a_server_that_a_script_started_in_the_background(tmp_path):
+    command = [sys.executable, "-m", "radiopose", "serve", "--http", ANY_PORT, "--udp", ANY_PORT]
+    with subprocess.Popen(
+        [*command, "--alerts", tmp_path / "alerts.sqlite"],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),  # as `&` does
+    ) as process:
+        try:
+            assert any(b"Ctrl-C" in line for line in process.stderr)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+
+
+def test_the_demo_serves_a_simulated_room_on_loopback(tiny_model, monkeypatch):
     seen = []
 
     def look(server):

@@ -88,7 +88,8 @@ def record(
     from radiopose.sensors.collector import Collector
     from radiopose.sensors.guide import plan
     from radiopose.sensors.inputs import rooms_of
-    from radiopose.sensors.recorder import Recorder, open_camera, stop_requests
+    from radiopose.sensors.recorder import Recorder, open_camera
+    from radiopose.sensors.stopping import stop_requests
 
     steps = plan(activity or [], step_seconds, floor) if guided or activity else []
     loaded, clock = _load_site(site), steady_clock()
@@ -126,7 +127,7 @@ def check(
     from radiopose.sensors.advice import advise
     from radiopose.sensors.check import all_heard, listen_for, show
     from radiopose.sensors.collector import Collector
-    from radiopose.sensors.recorder import stop_requests
+    from radiopose.sensors.stopping import stop_requests
 
     inputs = _load_site(site), udp, serial or (), accept or ()
     with stop_requests() as stopping, Collector(*inputs, framing=False) as collector:
@@ -165,9 +166,9 @@ def simulate(
     """Run virtual nodes, whose packets are marked as simulated."""
     from radiopose.formats.data import load_data
     from radiopose.sensors import virtual
-    from radiopose.sensors.recorder import stop_requests
     from radiopose.sensors.remote import VirtualConfig
     from radiopose.sensors.site import Site, parse_address
+    from radiopose.sensors.stopping import stop_requests
 
     faults = virtual.Faults.parse(fault) if fault else None
     address = parse_address(udp or "127.0.0.1:5005")

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from radiopose.cli.sensors import Accept, Serial, Udp
+
 app = typer.Typer()
 log = logging.getLogger(__name__)
 
@@ -25,13 +27,9 @@ def serve(
             metavar="HOST:PORT", help="127.0.0.1:8000 by default. Other hosts need RADIOPOSE_TOKEN."
         ),
     ] = None,
-    udp: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where the nodes send to.")] = None,
-    serial: Annotated[
-        list[str] | None, typer.Option(metavar="PORT", help="A board with stock firmware, such as COM3.")
-    ] = None,
-    accept: Annotated[
-        list[str] | None, typer.Option(metavar="ruview", help="Also take RuView's unsigned packets.")
-    ] = None,
+    udp: Udp = None,
+    serial: Serial = None,
+    accept: Accept = None,
     replay: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Play a recording, capture or log once, in real time.")
     ] = None,

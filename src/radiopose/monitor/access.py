@@ -1,7 +1,6 @@
 """Who may read poses: this machine alone, or whoever has the token; and never another site's page."""
 
 import hmac
-import ipaddress
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
@@ -11,6 +10,7 @@ from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Re
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from radiopose.core.errors import RadioposeError
+from radiopose.sensors.site import is_loopback
 
 PAGE = Path(__file__).with_name("page")
 SHORTEST_TOKEN = 16
@@ -24,13 +24,6 @@ HEADERS = {
     "Cache-Control": "no-store",
 }
 _PUBLIC = ("/page/style.css", "/page/icon.svg")  # what the login form needs
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def require_token(host: str, token: str | None) -> None:

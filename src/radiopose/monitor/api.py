@@ -67,7 +67,9 @@ def create_app(engine: Engine, site: str, token: str | None, equipped: bool) -> 
         """For a watchdog: 503 if the rooms are not being watched."""
         watching = not any(map(views.stalled, engine.rooms.values()))
         response.status_code = 200 if watching else 503
-        return ServerState(site=site, rooms=len(engine.rooms), watching=watching, problems=engine.trouble())
+        failures = [f"{name}: {room.failure}" for name, room in engine.rooms.items() if room.failure]
+        problems = engine.trouble() + failures
+        return ServerState(site=site, rooms=len(engine.rooms), watching=watching, problems=problems)
 
     @app.get("/api/rooms", response_model=list[views.RoomState])
     async def list_rooms() -> Response:

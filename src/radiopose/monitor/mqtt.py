@@ -4,6 +4,7 @@ import hashlib
 import logging
 import queue
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any, get_args
 
@@ -18,6 +19,8 @@ from radiopose.sensors.site import Site
 log = logging.getLogger(__name__)
 
 STATE_SECONDS = 0.5
+# Unless states expire, a room that was taken out of the site would read as safe for ever.
+REPEAT_SECONDS, EXPIRE_SECONDS = 20, 60
 # Key in a room's state: Home Assistant's component, name and device class.
 ENTITIES = {
     "state": ("sensor", "State", None),
@@ -44,6 +47,7 @@ class Publisher:
         self._acknowledged: queue.SimpleQueue[int] = queue.SimpleQueue()
         self._in_flight: dict[int, str] = {}  # alert ids; the client repeats these itself on a new connection
         self._retained: dict[str, bytes] = {}
+        self._repeat_at = 0.0
 
     def run(self, engine: Engine, stop: threading.Event) -> None:
         self._client.loop_start()
@@ -88,8 +92,10 @@ class Publisher:
         for room in engine.rooms.values():
             messages[mqtt.topic(self._site, "rooms", room.name)] = as_json(room_state(room))
         messages[self._status] = b"online"  # last, so that no state from before an outage passes as live
+        if repeat := time.monotonic() >= self._repeat_at:
+            self._repeat_at = time.monotonic() + REPEAT_SECONDS
         for topic, payload in messages.items():
-            if retained.get(topic) != payload:
+            if repeat or retained.get(topic) != payload:
                 self._client.publish(topic, payload, retain=True)
                 retained[topic] = payload
 
@@ -117,6 +123,7 @@ class Publisher:
                     name=name,
                     state_topic=mqtt.topic(self._site, "rooms", room),
                     value_template=f"{{{{ value_json.{key} }}}}",
+                    expire_after=EXPIRE_SECONDS,
                     json_attributes_topic=mqtt.topic(self._site, "rooms", room),
                     json_attributes_template="{{ {'simulated': value_json.simulated} | to_json }}",
                     **({"device_class": device_class} if device_class else {}),

@@ -47,6 +47,7 @@ class Room:
         self.activity: str | None = None  # the commonest of late, since single frames flicker
         self.failure = ""
         self.moved_channel = False
+        self.awaits_stock = False  # boards that the command line names, and the site file does not
         self.links: tuple[str, ...] = ()
         self._store, self._started = store, now
         self._phase = crc32(name.encode()) / 2**32
@@ -107,7 +108,7 @@ class Room:
         layout = frames.links, frames.subcarriers, frames.rate, frames.channel
         if layout == self._layout:
             return True
-        if frames.time < self._retry_at:
+        if frames.time < self._retry_at and frames.links == self.links:  # stock links come one by one
             return False
         self._estimator, self.detector, self._unseen = None, None, []
         self.links, self._heard = frames.links, np.full(len(frames.links), frames.time)
@@ -163,7 +164,7 @@ class Room:
         self.updated = clock.monotonic()
         latest = self.latest
         if latest.state == "waiting":
-            listed = not self.replayed and (self.settings.nodes or self.settings.serial)
+            listed = not self.replayed and (self.settings.nodes or self.settings.serial or self.awaits_stock)
             if listed and now - self._started > START_SECONDS:
                 self._look(Reading(self.name, "no_signal", now), "no node has been heard since the start")
         elif self.failure or now - latest.time > SILENT_SECONDS:

@@ -5,7 +5,7 @@ import logging
 import socket
 import threading
 from collections.abc import Callable, Collection, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -26,6 +26,7 @@ from radiopose.monitor.views import NO_NODES
 from radiopose.monitor.webhook import Webhook
 from radiopose.sensors.collector import Collector
 from radiopose.sensors.site import parse_address
+from radiopose.sensors.stopping import stop_requests
 
 log = logging.getLogger(__name__)
 
@@ -100,6 +101,8 @@ class Server:
             models = load_models(site, self.source.rooms, model, loaded)
             self.engine = Engine(self.source, self.store, replayed=bool(replay))
             self.engine.configure(site, models)
+            if isinstance(self.source, Collector) and self.source.stock_room:
+                self.engine.rooms[self.source.stock_room].awaits_stock = True
             upkeep = Upkeep(self.engine, site, site_file, model, models)
             self.engine.problems += [self._recording_problem, *map(_problem_of, [upkeep, *outputs])]
             self._http = uvicorn.Server(
@@ -134,10 +137,10 @@ class Server:
 
     def wait(self) -> None:
         """Until Ctrl-C. If a part of the server dies, so does the whole, for its service to restart."""
-        log.info("The monitor is at %s. Stop it with Ctrl-C.", self.url)
         gc.freeze()  # or each full collection would walk every imported module while poses wait
-        with suppress(KeyboardInterrupt):
-            while not self._stop.wait(0.5):  # in short waits, which Windows can interrupt
+        with stop_requests() as stopping:
+            log.info("The monitor is at %s. Stop it with Ctrl-C.", self.url)
+            while not (stopping.is_set() or self._stop.wait(0.2)):
                 pass
         if self._failure:
             raise self._failure

@@ -9,6 +9,7 @@ from typing import Any
 
 from radiopose.core.errors import RadioposeError, listed
 from radiopose.inference.card import Body
+from radiopose.inference.packets import Alignment
 from radiopose.monitor.engine import Engine
 from radiopose.monitor.models import Model, stamp_of
 from radiopose.monitor.settings import MonitorSite
@@ -23,7 +24,7 @@ _LIVE_SETTINGS: dict[str, Any] = {"rules": True, "rooms": {"__all__": {"model", 
 def load_models(
     site: MonitorSite, rooms: Sequence[str], default: Path | None, loaded: Sequence[Model] = ()
 ) -> dict[str, Model]:
-    """Each room's model: its own, or else the default. The site's zones must fit it."""
+    """Each room's model: its own, or else the default. The site's nodes and zones must fit it."""
     by_folder = {model.folder: model for model in loaded if not model.outdated}
     models = {}
     for name in rooms:
@@ -32,6 +33,9 @@ def load_models(
             if folder not in by_folder:
                 by_folder[folder] = Model.load(folder)
             models[name] = by_folder[folder]
+            radio = models[name].estimator.card.radio
+            if settings.nodes and radio.kind == "csi":
+                Alignment(radio, settings.links, radio.subcarriers, name)  # refuses what does not fit
         for zone in settings.zones:
             try:
                 Fence(zone, models[name].body if folder else Body())

@@ -78,6 +78,7 @@ class Collector:
         self._intakes = {name: Intake(name, room, rates.get(name), framing) for name, room in rooms.items()}
         self._live = [intake.live for intake in self._intakes.values() if intake.live]
         self.rooms = tuple(rooms)
+        self.stock_room = self._stock if ports or accept else None
 
         has_serial = any(room.serial for room in rooms.values())
         udp = udp or default_udp(site, bool(accept or key), has_serial)

@@ -36,7 +36,7 @@ class Intake:
         if framing:
             patience = SILENCE if room.nodes else 1.5 * SERIAL_LAG if room.serial else 0.0
             self._rate = rate or (None if room.nodes else STOCK_RATE)
-            self.live = LiveRoom(name, room.nodes, rate or self._rounds or STOCK_RATE, patience)
+            self.live = LiveRoom(name, room, rate or self._rounds or STOCK_RATE, patience)
 
     def set_rate(self, rate: float) -> None:
         self._rate = rate

@@ -1,7 +1,6 @@
 """`record`: packets, the camera's keypoints and the guide's cues into one log, with live rates."""
 
 import math
-import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -23,20 +22,6 @@ from radiopose.sensors.health import Health
 ADVISE_AFTER = 5.0  # seconds with no packet
 RETURN_SECONDS = 20.0  # that it may take to come back into the room and reach the keyboard
 PLAIN_STATUS_EVERY = 10  # seconds, where the output is no terminal
-
-
-@contextmanager
-def stop_requests() -> Iterator[threading.Event]:
-    """Ctrl-C and SIGTERM set the event instead of raising, which could strike in the middle of a packet."""
-    stopping = threading.Event()
-    before = {
-        number: signal.signal(number, lambda *_: stopping.set()) for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        yield stopping
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 @contextmanager

@@ -1,15 +1,14 @@
 """One room's live frames: which packets are still awaited, and when to stop waiting."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import permutations
 
 import numpy as np
 
-from radiopose.core.link import Link
 from radiopose.dsp.framer import Framer
 from radiopose.formats import wire
+from radiopose.sensors.site import Room
 
 WAIT = 0.03  # seconds from a round's first datagram until its frame goes without the others
 SILENCE = 0.5  # seconds that a round is awaited while nothing at all comes
@@ -37,18 +36,18 @@ class Frames:
 class LiveRoom:
     """The `add` methods answer with the cause if a packet is left out of the frames, and else with ""."""
 
-    def __init__(self, name: str, nodes: Mapping[str, bytes], rate: float, patience: float) -> None:
+    def __init__(self, name: str, room: Room, rate: float, patience: float) -> None:
         """`patience` is how many seconds after its end a frame is given up for silent."""
         self.name, self.rate = name, rate
         self.simulated = False
         self.channel: int | None = None
         self.due = math.inf  # when `release` should be called next
         self._patience = patience
-        self._links = tuple(str(Link(*pair)) for pair in permutations(nodes, 2))
+        self._links = room.links
         self._columns = {name: column for column, name in enumerate(self._links)}
         self._node_columns = {
             (int.from_bytes(sender), receiver): column
-            for column, (sender, receiver) in enumerate(permutations(nodes.values(), 2))
+            for column, (sender, receiver) in enumerate(permutations(room.nodes.values(), 2))
         }
         self._subcarriers: tuple[int, ...] = ()
         self._lead = 0
@@ -56,7 +55,7 @@ class LiveRoom:
         self._settled = -math.inf  # the time up to which no packet is awaited any more
         self._open: dict[float, tuple[float, list[wire.Round]]] = {}  # deadline and datagrams, by time
         self._heard: dict[bytes, float] = {}
-        self._awaited = set(nodes.values())
+        self._awaited = set(room.nodes.values())
 
     def add_round(self, one: wire.Round, time: float, now: float) -> str:
         self._heard[one.node] = now

@@ -4,6 +4,7 @@ import ipaddress
 import re
 from collections import Counter
 from collections.abc import Mapping
+from itertools import permutations
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -11,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, fi
 
 from radiopose.core.errors import RadioposeError, listed
 from radiopose.core.files import StrPath
+from radiopose.core.link import Link
 from radiopose.core.toml import FilePath, Table, checked, read_toml
 from radiopose.formats.wire import MOST_NODES
 from radiopose.sensors.keys import Secrets, read_secrets
@@ -92,6 +94,11 @@ class Room(Table):
     # The monitor's subclass checks these.
     zones: Any = None
     rules: Any = None
+
+    @property
+    def links(self) -> tuple[str, ...]:
+        """Between its own nodes."""
+        return tuple(str(Link(*pair)) for pair in permutations(self.nodes, 2))
 
     @field_validator("nodes")
     @classmethod
