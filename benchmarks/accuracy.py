@@ -30,6 +30,7 @@ def made(model: Path, *arguments: object) -> Path:
 def show(label: str, model: Path, data: object) -> dict:
     scores = radiopose.evaluate(model, data)
     unit, factor = ("cm", 100) if scores["unit"] == "m" else ("px", 1)
+    radius = scores["radius"]
     answers = [scores, *scores["baselines"].values()]  # the model, the mean pose, the activity's pose
     pck, mpjpe, mae = (
         " / ".join(f"{value:.{digits}f}" for value in values)
@@ -41,7 +42,7 @@ def show(label: str, model: Path, data: object) -> dict:
     )
     print(
         f"  {label}: PCK@20 {pck}; MPJPE {mpjpe} {unit}; MAE {mae} {unit}; "
-        f"radius holds {scores['radius']['coverage']:.1f} % at {scores['radius']['mean'] * factor:.1f} {unit}; "
+        f"radius holds {radius['coverage']:.1f} % at {radius['mean'] * factor:.1f} {unit}; "
         f"activity {scores['activity']['accuracy']:.1f} %; unfamiliar {scores['status']['unfamiliar']:.1f} %",
         flush=True,
     )
@@ -57,9 +58,7 @@ def show_alarm(label: str, model: Path, takes: list[Recording]) -> None:
     estimator = Estimator.load(model)
     flags = np.array([estimator.predict(take).status == "unfamiliar" for take in takes])
     first = np.where(flags.any(axis=1), flags.argmax(axis=1) / takes[0].rate, np.inf)
-    print(
-        f"  {label}: {flags.mean():.1%} unfamiliar, first after {np.median(first):.1f} s (latest {first.max():.1f})"
-    )
+    print(f"  {label}: {flags.mean():.1%} unfamiliar, in each take within {first.max():.1f} s")
 
 
 def without(node: str, take: Recording) -> Recording:

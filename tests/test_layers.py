@@ -3,7 +3,20 @@ from pathlib import Path
 
 import radiopose
 
-LAYERS = "core dsp formats camera simulation inference plots evaluation learning sensors monitor cli".split()
+LAYERS = [
+    "core",
+    "dsp",
+    "formats",
+    "camera",
+    "simulation",
+    "inference",
+    "plots",
+    "evaluation",
+    "learning",
+    "sensors",
+    "monitor",
+    "cli",
+]
 SOURCE = Path(radiopose.__file__).parent
 
 

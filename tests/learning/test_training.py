@@ -134,9 +134,9 @@ def test_mixed_data_is_refused_before_anything_is_written(labelled, tmp_path, ch
 def test_other_mistakes_are_named(labelled, tmp_path):
     with pytest.raises(RadioposeError, match="No labelled frame"):
         radiopose.train(replace(labelled[0], keypoints=None), tmp_path)
-    with pytest.raises(RadioposeError, match="no method 'best'.*ckdformer"):
+    with pytest.raises(RadioposeError, match=r"no method 'best'.*ckdformer"):
         radiopose.train(labelled, tmp_path, method="best")
-    with pytest.raises(RadioposeError, match="depth=3.*width"):
+    with pytest.raises(RadioposeError, match=r"depth=3.*width"):
         radiopose.train(labelled, tmp_path, depth=3)
     (tmp_path / "notes.txt").touch()
     with pytest.raises(RadioposeError, match="already holds"):

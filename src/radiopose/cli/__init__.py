@@ -27,7 +27,9 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("radiopose")
     log.addHandler(logging.StreamHandler())
-    log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)  # one voice under torchrun
+    log.setLevel(
+        logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR
+    )  # one voice under torchrun
     log.propagate = False
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
     try:

@@ -37,3 +37,10 @@ class Poses:
 
     def __len__(self) -> int:
         return len(self.status)
+
+    @property
+    def answered(self) -> np.ndarray:
+        """(frames,), True where someone is shown. Unfamiliar radio shows nobody if the room seems empty."""
+        return np.isin(self.status, ["person", "unfamiliar"]) & ~np.isnan(self.keypoints[:, :1]).any(
+            axis=(1, 2)
+        )

@@ -71,7 +71,7 @@ class Recording:
         arrays: dict[str, Any] = read_npz(Path(path), VERSION, _ARRAYS | _SCALARS)
         if "rate" not in arrays:
             raise RadioposeError(
-                f"{path}: no `rate` among its known keys ({listed(arrays)}). Add the radio's frames per second."
+                f"{path}: no `rate` beside {listed(arrays)}. Add the radio's frames per second."
             )
         return cls(name=str(path), **arrays)
 

@@ -60,7 +60,7 @@ class Scorer:
 
     def add(self, name: str, recording: Recording, poses: Poses) -> None:
         take = Take(name, recording.subject, recording.group, recording.activity, len(recording))
-        answered, empty = np.isin(poses.status, ["person", "unfamiliar"]), recording.empty
+        answered, empty = poses.answered, recording.empty
         take.status = _count(poses.status)
         take.empty, take.ghosts = int(empty.sum()), int((answered & empty).sum())
         if poses.activity is not None and self.card.body.activities and recording.activity:

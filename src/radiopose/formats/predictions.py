@@ -112,7 +112,7 @@ def _csv_lines(poses: Poses) -> Iterator[str]:
 def _coco_lines(poses: Poses) -> Iterator[str]:
     """A result for each frame with an answer. COCO has x, y and a flag for each joint; 3D goes beside it."""
     decimals = _DECIMALS.get(poses.unit, 4)
-    answered = np.flatnonzero(np.isin(poses.status, ["person", "unfamiliar"]))
+    answered = np.flatnonzero(poses.answered)
     yield "["
     for first in range(0, len(answered), _CHUNK):
         frames = answered[first : first + _CHUNK]

@@ -102,7 +102,7 @@ class Card(BaseModel):
         except (json.JSONDecodeError, LookupError, TypeError, RecursionError) as error:
             raise damaged(path, repr(error)) from error
         raise RadioposeError(
-            f"{path}: format version {fields['version']}, but this radiopose reads up to {VERSION}. Upgrade it."
+            f"{path}: format version {fields['version']}, but radiopose reads up to {VERSION}. Upgrade it."
         )
 
     def read_part(self, folder: Path, name: str) -> bytes:

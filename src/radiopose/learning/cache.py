@@ -49,7 +49,7 @@ class Cache:
         if not taught.any():
             if not unlabelled_too:
                 return
-            taught[:] = True
+            taught = np.ones(len(recording), bool)
         for first in range(0, len(recording), CHUNK):
             chunk = slice(first, first + CHUNK)
             self._write(self._encode(feeder.feed(chunk)) | {key: labels[key][chunk] for key in labels})

@@ -18,8 +18,7 @@ from radiopose.inference.estimator import STATUSES
 from radiopose.learning.loop import make_accelerator
 from radiopose.learning.method import Method, find_method, make_recipe
 
-SILENCE_SECONDS = 0.5  # with no packet or point, after which there is no signal
-STARTING_SHARE = 0.75  # of that time heard, below which only a sure network may say `person`
+SILENCE_SECONDS = 0.5  # so long without a packet is no signal; twice as long after the first, it has settled
 SURE = 4.5  # as a logit
 UNFAMILIAR_WIDENING = 3.0
 
@@ -42,10 +41,9 @@ class Deployed(nn.Module):
     def __init__(self, method: Method) -> None:
         super().__init__()
         self.method = method
-        self.window = max(round(SILENCE_SECONDS * method.radio.rate), 3)
-        self.thresholds = torch.tensor(
-            [0, STARTING_SHARE, -SURE, 0, SURE, 1]
-        )  # for the arguments of `decide`
+        self.window = 3 * (third := max(round(SILENCE_SECONDS * method.radio.rate), 3))
+        self.ends = torch.eye(3)[[2, 0]].repeat_interleave(third, dim=1).unsqueeze(1)  # the last, the first
+        self.thresholds = torch.tensor([0, 0, -SURE, 0, SURE, 1])  # for the arguments of `decide`
         # The graph holds `decide` as a table of all its cases.
         statuses, factors = zip(*(decide(*case) for case in product([False, True], repeat=6)), strict=True)
         self.digits = 2.0 ** torch.arange(5, -1, -1)
@@ -62,10 +60,11 @@ class Deployed(nn.Module):
     ) -> dict[str, Tensor]:
         answer, memory = self.method.answer(self.method.encode(radio, rssi), valid, state[1:])
         heard = torch.cat([state[0], valid.float().amax(dim=-1).unsqueeze(1)], dim=-1)
-        share = nn.functional.avg_pool1d(heard, self.window, 1).transpose(1, 2)
-        empty = 0 * share - 2 * SURE if answer.empty is None else answer.empty
-        strangeness = 0 * share if answer.strangeness is None else answer.strangeness
-        signs = torch.cat([share, share, empty, empty, empty, strangeness], dim=-1) > self.thresholds
+        counts = nn.functional.conv1d(heard, self.ends).transpose(1, 2)  # of frames with a packet
+        nothing = 0 * counts[..., :1]
+        empty = nothing - 2 * SURE if answer.empty is None else answer.empty
+        strangeness = nothing if answer.strangeness is None else answer.strangeness
+        signs = torch.cat([counts, empty, empty, empty, strangeness], dim=-1) > self.thresholds
         case = (signs.float() @ self.digits).long()
         outputs = {"status": self.statuses[case]}
         if answer.keypoints is not None:

@@ -79,7 +79,7 @@ class Loop:
         with Progress(*columns, console=console, disable=quiet or not console.is_terminal) as bar:
             task = bar.add_task("Training", total=1)
             while run.progress < 1:
-                began, losses = self.clock() - run.seconds, defaultdict(list)
+                began, losses = self.clock() - run.seconds, defaultdict[str, list[float]](list)
                 while not losses or not self._check_due(run, len(losses["loss"])):
                     for name, value in self._step(run).items():
                         losses[name].append(value)

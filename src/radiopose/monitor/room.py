@@ -138,7 +138,7 @@ class Room:
             reading.csi, reading.links = frames.csi[index], frames.links
         if pose and pose.status in ("person", "unfamiliar"):
             reading.activity = pose.activity
-            if pose.keypoints.size:
+            if pose.keypoints.size and not math.isnan(pose.keypoints.item(0)):
                 reading.keypoints, reading.radius = pose.keypoints, pose.radius
         if due:
             self._look(reading, self._blindness(reading))

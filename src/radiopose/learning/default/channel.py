@@ -13,6 +13,7 @@ from radiopose.learning.method import Batch
 
 DAILY_GAIN, DAILY_OFFSET = 0.15, 0.4  # deviations: of the logarithm, and in a term's own deviations
 DEAD_NODE, DEAD_LINK, NO_RSSI = 0.15, 0.02, 0.03  # shares of training clips
+WILD_SHARE, WILD_STRENGTH = 0.7, 4
 MOST_EXTRA_LOSS = 0.4  # share of a clip's packets
 
 
@@ -103,24 +104,32 @@ class Channel(nn.Module):
         return torch.where((frames == 0) | (others == 0), frames, frames + others - self.centre)
 
     def on_another_day(self, batch: Batch) -> Batch:
-        """Each path's level moves, and so does its gain for what moves in it. Packets and nodes are lost."""
+        """Each path's level moves, and so does its gain for what moves in it. Packets and nodes are lost.
+
+        A clip that teaches only whether anyone is there may change beyond recognition, and an empty one
+        may take an occupied room's levels. Movement alone must then tell the two apart.
+        """
         clips, to_links = len(batch.frames), self.join.matrix.T
+        only_presence = ~(batch.weight.flatten(1).any(dim=1) | (batch.activity >= 0).any(dim=1))
         with torch.device(to_links.device):
-            strength = 2 * torch.rand(clips, 1, 1)
+            wild = (only_presence & (torch.rand(clips) < WILD_SHARE))[:, None, None]
+            strength = 2 * torch.rand(clips, 1, 1) * torch.where(wild, WILD_STRENGTH, 1)
             gain = DAILY_GAIN * strength * torch.randn(clips, 1, self.paths).repeat_interleave(self.terms, -1)
             offset = DAILY_OFFSET * strength * torch.randn_like(gain) @ to_links
-            node = self.node_links.matrix[torch.randint(len(self.node_links.matrix), (clips,))] > 0
-            dead = node & (torch.rand(clips, 1) < DEAD_NODE) | (torch.rand(clips, self.links) < DEAD_LINK)
-            lost = torch.rand(batch.valid.shape) < MOST_EXTRA_LOSS * torch.rand(clips, 1, 1)
             unknown = batch.frames == 0
             unknown[..., :: self.terms] |= torch.rand(clips, 1, 1) < NO_RSSI
-            # An empty room may come to have any levels, so stillness must be enough to tell it by.
-            disguised = (
-                (batch.empty == 1).any(dim=1) & ~(batch.empty == 0).any(dim=1) & (torch.rand(clips) < 0.6)
-            )
-        origin = torch.where(disguised[:, None, None], self.empty_centre, self.centre)
-        offset = torch.where(disguised[:, None, None], 2 * offset, offset)
-        frames = self.centre + (batch.frames - origin) * torch.exp(gain @ to_links)
-        frames += torch.where(self.scale > 0, offset / self.scale, 0)
-        lost |= (dead & ~dead.all(dim=1, keepdim=True)).unsqueeze(1)
-        return replace(batch, frames=frames.masked_fill(unknown, 0), valid=batch.valid & ~lost)
+            valid = batch.valid & ~self._lost(*batch.valid.shape[:2])
+        disguised = wild & (batch.empty == 1).any(dim=1)[:, None, None]
+        change = (batch.frames - torch.where(disguised, self.empty_centre, self.centre)) * (
+            gain @ to_links
+        ).exp()
+        frames = self.centre + change + torch.where(self.scale > 0, offset / self.scale, 0)
+        return replace(batch, frames=frames.masked_fill(unknown, 0), valid=valid)
+
+    def _lost(self, clips: int, frames: int) -> Tensor:
+        """(clips, frames, links)."""
+        node = self.node_links.matrix[torch.randint(len(self.node_links.matrix), (clips,))] > 0
+        dead = node & (torch.rand(clips, 1) < DEAD_NODE) | (torch.rand(clips, self.links) < DEAD_LINK)
+        dead &= ~dead.all(dim=1, keepdim=True)
+        lost = torch.rand(clips, frames, self.links) < MOST_EXTRA_LOSS * torch.rand(clips, 1, 1)
+        return lost | dead.unsqueeze(1)

@@ -7,7 +7,9 @@ from torch.nn import functional
 from radiopose.learning.method import Answer, Batch
 
 
-def losses(answer: Answer, batch: Batch, body_size: Tensor, near: float) -> dict[str, Tensor]:
+def losses(
+    answer: Answer, batch: Batch, body_size: Tensor, near: float, empty_weight: float
+) -> dict[str, Tensor]:
     """A weighted term for each thing that the network answers.
 
     Beyond `near` body sizes a joint's error counts less and less, so that a doubtful frame gets its
@@ -24,7 +26,8 @@ def losses(answer: Answer, batch: Batch, body_size: Tensor, near: float) -> dict
         surprise = functional.cross_entropy(logits, named, reduction="none", label_smoothing=0.05)
         terms["activity"] = 0.2 * _mean(surprise, batch.activity >= 0)
     if answer.empty is not None:
-        terms["presence"] = 0.5 * _mean(yes_or_no(answer.empty, batch.empty == 1), batch.empty >= 0)
+        weight = (batch.empty == 0) + empty_weight * (batch.empty == 1)
+        terms["presence"] = 0.5 * _mean(yes_or_no(answer.empty, batch.empty == 1), weight)
     return terms
 
 

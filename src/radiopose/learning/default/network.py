@@ -31,9 +31,10 @@ log = logging.getLogger(__name__)
 class Schooling(NamedTuple):
     frames: int  # seen in a run of the default length
     near: float  # see `losses`
+    dropout: float
 
 
-SCHOOLING = {"csi": Schooling(12_000_000, 0.2), "points": Schooling(4_000_000, 1.0)}
+SCHOOLING = {"csi": Schooling(12_000_000, 0.2, 0.1), "points": Schooling(4_000_000, 1.0, 0.03)}
 
 
 class DefaultRecipe(Recipe):
@@ -41,7 +42,6 @@ class DefaultRecipe(Recipe):
     learning_rate: float = Field(0.01, gt=0)
     weight_decay: float = Field(0.15, ge=0)
     width: int = Field(160, ge=8, le=4096)
-    dropout: float = Field(0.1, ge=0, lt=1)
 
 
 class DefaultMethod(Method):
@@ -64,7 +64,7 @@ class DefaultMethod(Method):
         self.history, self.clip = sum(lags), self.stride * CLIP_STEPS
         # With only a name to learn for each take, a network would learn the take's levels by heart.
         self.stage = CsiStage(radio, width, bool(joints)) if radio.kind == "csi" else PointStage(body, width)
-        self.stack = DilatedStack(width, lags, recipe.dropout)
+        self.stack = DilatedStack(width, lags, SCHOOLING[radio.kind].dropout)
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU())
         self._outputs = [joints * body.axes, joints, len(body.activities), 1, 1]
         self.out = nn.Linear(width, sum(self._outputs))
@@ -74,7 +74,7 @@ class DefaultMethod(Method):
             "company_scale", torch.zeros(())
         )  # from the logit of a second person to strangeness
         self.register_buffer("doubt", torch.zeros(()))  # the least strangeness
-        self.recentres, self._adapting = radio.kind == "csi", False
+        self.recentres, self._adapting, self._empty_weight = radio.kind == "csi", False, 1.0
 
     def encode(self, radio: Tensor, rssi: Tensor | None) -> Tensor:
         return self.stage.encode(radio, rssi)
@@ -113,6 +113,8 @@ class DefaultMethod(Method):
 
     def fit(self, sample: Batch) -> None:
         self.stage.fit(sample)
+        # Empty takes are usually few, and count for more.
+        self._empty_weight = float(((sample.empty == 0).sum() / ((sample.empty == 1).sum() + 1)).clamp(1, 4))
         poses = sample.known_keypoints.flatten(0, 1)
         if poses.isfinite().any():
             mean = poses.nanmean(dim=0)
@@ -128,7 +130,7 @@ class DefaultMethod(Method):
         state = self.initial_state(len(batch.frames), self.stride)
         answer, company, _ = self._run(batch.frames, batch.valid, state, scored)
         batch = Batch(**{key: values[:, scored] for key, values in vars(batch).items()})
-        terms = losses(answer, batch, self.body_size, SCHOOLING[self.radio.kind].near)
+        terms = losses(answer, batch, self.body_size, SCHOOLING[self.radio.kind].near, self._empty_weight)
         terms["company"] = 0.2 * yes_or_no(company, accompanied[:, None]).mean()
         return terms | {"loss": torch.stack(list(terms.values())).sum()}
 
@@ -185,13 +187,13 @@ class DefaultMethod(Method):
         recipe, learned = self.recipe, [each for each in self.parameters() if each.requires_grad]
         if self._adapting:
             return [torch.optim.Adam(learned, ADAPTING_RATE)]
-        matrices = {each: None for each in learned if each.ndim == 2 and min(each.shape) >= 8}
-        matrices.pop(self.out.weight, None)
+        hidden = [each for each in learned if each.ndim == 2 and each is not self.out.weight]
+        matrices = [each for each in hidden if min(each.shape) >= 8]
         fast = recipe.mixed_precision and has_bfloat16(self.doubt.device)
-        others = [each for each in learned if each not in matrices]
+        others = [each for each in learned if all(each is not matrix for matrix in matrices)]
         return [
             Muon(
-                list(matrices),
+                matrices,
                 recipe.learning_rate,
                 recipe.weight_decay,
                 torch.bfloat16 if fast else torch.float32,

@@ -10,9 +10,10 @@ from radiopose.inference.card import Body
 from radiopose.learning.default.memory import EVERY
 from radiopose.learning.method import Batch
 
-HIDDEN, FEATURES = 32, 64
+HIDDEN, FEATURES = 32, 128
 DRAWN = 24  # points of each frame while training
 SAME_AXES = 0.6  # m between a typical point and the body, within which radar and labels share axes
+CHANGED, MIRRORED = 0.25, 0.15  # shares of training clips
 SHIFT = 0.04, 0.04, 0.005  # m
 STRETCH = 0.13  # a deviation of the logarithm, wide enough that height must be read from the points
 
@@ -80,10 +81,10 @@ class PointStage(nn.Module):
 
     def _moved(self, batch: Batch) -> Batch:
         clips, device = len(batch.frames), self.feet.device
-        changed = torch.rand(clips, 1, 1, 1, device=device) < 0.5
+        changed = torch.rand(clips, 1, 1, 1, device=device) < CHANGED
         size, build, shift = torch.randn(3, clips, 1, 1, 3, device=device) * changed
         stretch = torch.exp(STRETCH * (0.6 * size[..., :1] + 0.4 * build))
-        mirrored = (torch.rand(clips, device=device) < 0.5) & bool(self._mirror)
+        mirrored = (torch.rand(clips, device=device) < MIRRORED) & bool(self._mirror)
         stretch[mirrored, ..., 0] *= -1
         shift = self.feet * (1 - stretch) + shift * torch.tensor(SHIFT, device=device)
         keypoints, weight = batch.keypoints * stretch + shift, batch.weight.clone()

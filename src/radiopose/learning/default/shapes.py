@@ -65,7 +65,7 @@ class WifiShape(nn.Module):
             NEPERS_PER_DB * rssi.unsqueeze(-1),
             self.amplitude_terms(torch.log(power + self.floor(power))),
         ]
-        if self.phase_terms:
+        if self.phase_terms and imaginary is not None:
             steps = self.steps(torch.atan(imaginary / real) - torch.sign(real) * (math.pi / 2))  # in turns
             terms.append(self.phase_terms(steps - steps.round()))
         return torch.cat(terms, dim=-1)
