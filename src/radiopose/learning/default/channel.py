@@ -99,10 +99,6 @@ class Channel(nn.Module):
         pooled = self.join(variance) / self.join((variance > 0).float()).clamp(min=1)
         return torch.where(pooled > 0, pooled.rsqrt(), 0) @ self.join.matrix.T
 
-    def with_company(self, frames: Tensor, others: Tensor) -> Tensor:
-        """The radio of two people: their echoes add."""
-        return torch.where((frames == 0) | (others == 0), frames, frames + others - self.centre)
-
     def on_another_day(self, batch: Batch) -> Batch:
         """Each path's level moves, and so does its gain for what moves in it. Packets and nodes are lost.
 

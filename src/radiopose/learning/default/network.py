@@ -2,7 +2,6 @@
 
 import logging
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -15,13 +14,13 @@ from radiopose.learning.default.losses import losses, yes_or_no
 from radiopose.learning.default.memory import DilatedStack
 from radiopose.learning.default.muon import Muon
 from radiopose.learning.default.points import PointStage
+from radiopose.learning.default.scenes import with_company, with_departures
 from radiopose.learning.loop import has_bfloat16
 from radiopose.learning.method import Answer, Batch, Method, Recipe
 
 STEP_SECONDS = 0.125
 LAGS = 1, 2, 4, 8, 16  # in steps
 CLIP_STEPS = 40
-ACCOMPANIED = 0.08  # share of training clips that get a second person
 LARGEST_BLIND_SHIFT = 1.5  # deviations; beyond it, only labels can make a room familiar again
 RESCALE, ADAPTING_RATE, ADAPTING_FRAMES = 0.5, 0.02, 300_000
 
@@ -124,7 +123,11 @@ class DefaultMethod(Method):
 
     def forward(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         with torch.no_grad(), torch.autocast(self.doubt.device.type, enabled=False):
-            batch, accompanied = self._with_company(batch)
+            accompanied = torch.zeros_like(batch.empty[:, 0], dtype=torch.bool)
+            if self.body.knows_empty:
+                batch = with_departures(batch)
+            if isinstance(self.stage, CsiStage) and self.body.joints:
+                batch, accompanied = with_company(batch, self.stage.channel)
             batch = self.stage.augment(batch)
         scored = slice(int(torch.randint(self.stride, ())), None, self.stride)
         state = self.initial_state(len(batch.frames), self.stride)
@@ -133,18 +136,6 @@ class DefaultMethod(Method):
         terms = losses(answer, batch, self.body_size, SCHOOLING[self.radio.kind].near, self._empty_weight)
         terms["company"] = 0.2 * yes_or_no(company, accompanied[:, None]).mean()
         return terms | {"loss": torch.stack(list(terms.values())).sum()}
-
-    def _with_company(self, batch: Batch) -> tuple[Batch, Tensor]:
-        """Adds another clip's person to a few clips, which then teach nothing but that there are two."""
-        occupied = (batch.empty == 0).any(dim=1) & ~(batch.empty == 1).any(dim=1)
-        if not (isinstance(self.stage, CsiStage) and self.body.joints):
-            return batch, torch.zeros_like(occupied)
-        chosen = occupied & occupied.roll(1) & (torch.rand_like(occupied.float()) < ACCOMPANIED)
-        both, clips = self.stage.channel.with_company(batch.frames, batch.frames.roll(1, 0)), chosen[:, None]
-        frames, weight = torch.where(clips[..., None], both, batch.frames), batch.weight * ~clips[..., None]
-        return replace(
-            batch, frames=frames, weight=weight, activity=batch.activity.masked_fill(clips, -1)
-        ), chosen
 
     def finish(self, sample: Batch) -> None:
         """Raise the bar for `unfamiliar` where radio that is known to be right would come near it."""
