@@ -24,6 +24,7 @@ from radiopose.learning.validation import validate
 
 CHECKS = 25  # validations in a run, at most
 MOST_STEPS_UNSAVED = 500
+TIE = 0.03  # a few takes cannot tell errors this close apart, so the later, more settled epoch wins
 
 log = logging.getLogger(__name__)
 
@@ -136,8 +137,8 @@ class Loop:
         """Validate, keep the weights if they are the best so far, and say how it is going."""
         scores = validate(self.method, self.validation).scores
         error = scores["error"]
-        if math.isfinite(error) and error <= run.best_error:
-            run.best_error = error
+        if math.isfinite(error) and error <= run.best_error * (1 + TIE):
+            run.best_error = min(error, run.best_error)
             run.best_weights = {key: value.cpu().clone() for key, value in self.method.state_dict().items()}
         epoch = run.step / self.steps_in_epoch
         point = {name: float(np.mean(values)) for name, values in losses.items()}
