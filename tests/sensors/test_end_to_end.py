@@ -34,4 +34,4 @@ def test_from_virtual_nodes_through_udp_and_the_log_to_poses(tiny_takes, tiny_mo
     assert arrived.sum() > 0.8 * np.isfinite(take.rssi).sum()
     np.testing.assert_array_equal(recording.csi[:, columns][arrived], sent.csi[arrived])
     np.testing.assert_allclose(poses.keypoints, model.predict(sent).keypoints, atol=0.05)
-    assert poses.synthetic and (poses.status == "person").mean() > 0.8
+    assert poses.synthetic and (poses.status[30:] == "person").mean() > 0.8

@@ -56,9 +56,7 @@ def adapt(
 
     card = adapt(model, data, output, epochs, seed)
     outcome = card.adaptations[-1]
-    measure = (
-        f"MPJPE in {card.body.unit}" if outcome.measure == "mpjpe" else "strangeness (over 1 is unfamiliar)"
-    )
+    measure = f"MPJPE in {card.body.unit}" if outcome.measure == "mpjpe" else "the channel's drift"
     mark = " (SIMULATED data)" if card.synthetic else ""
     log.info(f"On held-out frames{mark}, {measure} went from {outcome.before:.3g} to {outcome.after:.3g}.")
     if not outcome.helped:

@@ -61,7 +61,7 @@ class Baselines(BaseModel):
 class Adaptation(BaseModel):
     """What `adapt` measured on the frames that it held out. Lower is better."""
 
-    measure: Literal["mpjpe", "strangeness"]
+    measure: Literal["mpjpe", "drift"]
     before: float
     after: float
     helped: bool  # otherwise the model was left as it was

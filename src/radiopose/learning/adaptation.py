@@ -38,8 +38,6 @@ def adapt(model: StrPath, data: Data, output: StrPath, epochs: int | None = None
     labelled = [outline for outline in outlines if outline.body.joints and card.body.joints]
     for outline in labelled:
         require_same_skeleton(str(model), card.body, outline)
-    if not labelled and not method.recentres:
-        raise RadioposeError(f"{model} can adapt only from labels. Add keypoints with `radiopose pair`.")
 
     takes = []
     with open_caches(method, output, max(outline.slots for outline in outlines)) as (training, validation):
@@ -52,7 +50,11 @@ def adapt(model: StrPath, data: Data, output: StrPath, epochs: int | None = None
             takes.append(Take(name=source.name, role="train", fingerprints=fingerprints(recording), **about))
         if len(training) < FEWEST_SECONDS * card.radio.rate:
             raise RadioposeError(f"{outlines[0].name} is too short to adapt from. Record about a minute.")
-        outcome = _fit(method, training, validation, bool(labelled), seed)
+        outcome = (
+            _learn(method, training, validation, seed)
+            if labelled
+            else _recentre(method, training, validation)
+        )
 
     card.adaptations.append(outcome)
     if outcome.helped:
@@ -76,18 +78,24 @@ def _divide(recording: Recording) -> tuple[Recording, Recording]:
     return first, replace(recording, keypoints=keypoints)
 
 
-def _fit(method: Method, training: Cache, validation: Cache, labelled: bool, seed: int) -> Adaptation:
-    measure = "mpjpe" if labelled else "strangeness"
+def _learn(method: Method, training: Cache, validation: Cache, seed: int) -> Adaptation:
     before = validate(method, validation).scores
-    method.start_adapting(training.overview(), labelled)
-    if labelled:
-        Loop(method, training, validation, seed).train()
-        with torch.no_grad():
-            method.finish(training.overview())
+    method.start_adapting(training.overview(), labelled=True)
+    Loop(method, training, validation, seed).train()
+    with torch.no_grad():
+        method.finish(training.overview())
     after = validate(method, validation)
-    if labelled:
-        # The held-out ends share their takes with training, so they may widen the radii but not narrow them.
-        method.radius_scale.mul_((after.radius_scale() / method.radius_scale).median().clamp(min=1))
+    # The held-out ends share their takes with training, so they may widen the radii but not narrow them.
+    method.radius_scale.mul_((after.radius_scale() / method.radius_scale).median().clamp(min=1))
     presence = after.scores.get("presence_accuracy", 0) - before.get("presence_accuracy", 0)
-    helped = after.scores[measure] < before[measure] and presence > -1
-    return Adaptation(measure=measure, before=before[measure], after=after.scores[measure], helped=helped)
+    helped = after.scores["mpjpe"] < before["mpjpe"] and presence > -1
+    return Adaptation(measure="mpjpe", before=before["mpjpe"], after=after.scores["mpjpe"], helped=helped)
+
+
+def _recentre(method: Method, training: Cache, validation: Cache) -> Adaptation:
+    before = method.drift(held_out := validation.overview())
+    method.start_adapting(training.overview(), labelled=False)
+    after = method.drift(held_out)
+    if before is None or after is None:
+        raise RadioposeError("This model can adapt only from labels. Add keypoints with `radiopose pair`.")
+    return Adaptation(measure="drift", before=before, after=after, helped=after < before)

@@ -80,7 +80,6 @@ class Method(nn.Module):
     pace = 0.0  # clips are played up to exp(pace) times faster or slower
     scores_whole_clip = False  # otherwise a clip ends on a labelled frame, and counts as that one frame
     gradient_limit = 1.0  # on the norm
-    recentres = False  # it can adapt without labels
     radius_scale: Tensor
 
     def __init__(self, radio: Radio, body: Body, recipe: Any) -> None:
@@ -131,6 +130,10 @@ class Method(nn.Module):
 
     def finish(self, sample: Batch) -> None:
         """Calibrate on held-out clips, after the best epoch's weights are restored."""
+
+    def drift(self, sample: Batch) -> float | None:
+        """How far the clips' static channel lies from the one learned; None if only labels can tell."""
+        return None
 
     def start_adapting(self, sample: Batch, labelled: bool) -> None:
         """Take in what clips of a changed room tell without training, and prepare for a gentle run."""

@@ -117,7 +117,7 @@ def _calibrate(method: Method, validation: Cache) -> dict[str, float]:
     method.finish(validation.overview())
     result = validate(method, validation)
     method.radius_scale.copy_(result.radius_scale())
-    return {name: score for name, score in result.scores.items() if name not in ("error", "strangeness")}
+    return {name: score for name, score in result.scores.items() if name != "error"}
 
 
 def _build(name: str, recipe: Any, outlines: Sequence[Outline], seed: int) -> Method:

@@ -56,8 +56,6 @@ def _score(method: Method, seen: dict[str, np.ndarray]) -> Validation:
     off = np.empty((0, len(method.body.joints)))
     if "empty" in seen and (known := seen["declared"] >= 0).any():
         scores["presence_accuracy"] = 100 * np.mean((seen["empty"] > 0)[known, 0] == seen["declared"][known])
-    if "strangeness" in seen:
-        scores["strangeness"] = seen["strangeness"].mean()
     if "activity" in seen and (known := seen["named"] >= 0).any():
         scores["activity_accuracy"] = 100 * np.mean(
             seen["activity"][known].argmax(-1) == seen["named"][known]

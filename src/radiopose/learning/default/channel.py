@@ -67,19 +67,17 @@ class Channel(nn.Module):
         self.empty_centre.copy_(self._mean(sample, sample.frames, sample.empty == 1))
         self.scale.copy_(self._scale(sample))
 
-    def recentre(self, sample: Batch, empty: Tensor) -> float:
-        """Take out what has changed, and say how much that was, in the terms' own deviations.
-
-        `empty` (batch, time) marks the frames of nobody.
-        """
+    def shift(self, sample: Batch, empty: Tensor) -> Tensor:
+        """How each term's static level has moved. `empty` (batch, time) marks the frames of nobody."""
         if empty.float().mean() > 0.5:
             now, before = self._mean(sample, sample.frames, empty), self.empty_centre
         else:
             now, before = self._mean(sample, sample.frames, ~empty), self.centre
-        shift = torch.where(now == 0, 0, now - torch.where(before == 0, self.centre, before))
+        return torch.where(now == 0, 0, now - torch.where(before == 0, self.centre, before))
+
+    def recentre(self, shift: Tensor) -> None:
         self.empty_centre.add_(shift * (self.empty_centre != 0))
         self.centre.add_(shift)
-        return float((shift * self.scale).square().mean().sqrt())
 
     def rescale(self, sample: Batch, share: float) -> None:
         """Go that share of the way to the sample's own scale."""

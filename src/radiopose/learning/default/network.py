@@ -21,7 +21,7 @@ from radiopose.learning.method import Answer, Batch, Method, Recipe
 STEP_SECONDS = 0.125
 LAGS = 1, 2, 4, 8, 16  # in steps
 CLIP_STEPS = 40
-LARGEST_BLIND_SHIFT = 1.5  # deviations; beyond it, only labels can make a room familiar again
+LARGEST_BLIND_DRIFT = 1.5  # deviations; beyond it, only labels can make a room familiar again
 RESCALE, ADAPTING_RATE, ADAPTING_FRAMES = 0.5, 0.02, 300_000
 
 log = logging.getLogger(__name__)
@@ -73,7 +73,7 @@ class DefaultMethod(Method):
             "company_scale", torch.zeros(())
         )  # from the logit of a second person to strangeness
         self.register_buffer("doubt", torch.zeros(()))  # the least strangeness
-        self.recentres, self._adapting, self._empty_weight = radio.kind == "csi", False, 1.0
+        self._adapting, self._empty_weight = False, 1.0
 
     def encode(self, radio: Tensor, rssi: Tensor | None) -> Tensor:
         return self.stage.encode(radio, rssi)
@@ -151,11 +151,8 @@ class DefaultMethod(Method):
         if not isinstance(self.stage, CsiStage):
             super().start_adapting(sample, labelled)
             return
-        channel, empty = self.stage.channel, sample.empty == 1
-        answer, _ = self.answer(sample.frames, sample.valid, self.initial_state(len(sample.frames)))
-        if answer.empty is not None:
-            empty |= (sample.empty < 0) & (answer.empty[..., 0] > 0)
-        shift = channel.recentre(sample, empty)
+        channel, drift = self.stage.channel, self.drift(sample)
+        channel.recentre(channel.shift(sample, self._empty_frames(sample)))
         if labelled:
             # The network itself stays as it is, so it forgets nothing that the new takes leave out.
             self._adapting = True
@@ -163,11 +160,24 @@ class DefaultMethod(Method):
             self.requires_grad_(False)
             channel.requires_grad_(True)
             channel.rescale(sample, RESCALE)
-        elif shift > LARGEST_BLIND_SHIFT:
+        elif drift > LARGEST_BLIND_DRIFT:
             self.doubt.fill_(1.01)
             log.warning(
                 "The room has changed too much: frames will stay `unfamiliar` until adapted with labels."
             )
+
+    @torch.no_grad()
+    def drift(self, sample: Batch) -> float | None:
+        if not isinstance(self.stage, CsiStage):
+            return None
+        shift = self.stage.channel.shift(sample, self._empty_frames(sample))
+        return float((shift * self.stage.channel.scale).square().mean().sqrt())
+
+    def _empty_frames(self, sample: Batch) -> Tensor:
+        """(batch, time): those declared empty, or undeclared and seeming so."""
+        answer, _ = self.answer(sample.frames, sample.valid, self.initial_state(len(sample.frames)))
+        seeming = False if answer.empty is None else answer.empty[..., 0] > 0
+        return (sample.empty == 1) | (sample.empty < 0) & seeming
 
     def default_epochs(self, frames: int) -> int:
         if self._adapting:
