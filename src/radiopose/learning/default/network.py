@@ -160,7 +160,7 @@ class DefaultMethod(Method):
             self.requires_grad_(False)
             channel.requires_grad_(True)
             channel.rescale(sample, RESCALE)
-        elif drift > LARGEST_BLIND_DRIFT:
+        elif drift and drift > LARGEST_BLIND_DRIFT:
             self.doubt.fill_(1.01)
             log.warning(
                 "The room has changed too much: frames will stay `unfamiliar` until adapted with labels."
