@@ -85,7 +85,7 @@ def report_real() -> None:
 
 
 def fall_scenes(room: Room, seed: int, count: int) -> Iterator[Scene]:
-    """Some work and then a fall, by each person of the training set in turn and by one who is new."""
+    """Some work and then a fall, by six people in turn."""
     for number in range(count):
         steps = [(WORK[number % len(WORK)], 3), ("falling", 15)]
         yield Scene(room, steps, person=number % (room.people + 1), seed=seed + number)
@@ -107,8 +107,12 @@ def empty_scenes(room: Room, seed: int, minutes: int) -> Iterator[Scene]:
     yield from (Scene(room, [("empty", 300)], seed=seed + number) for number in range(minutes // 5))
 
 
-def watched(model: Model, scenes: Iterable[Scene]) -> list[tuple[float, str]]:
+def watched(
+    model: Model, scenes: Iterable[Scene], shown: list[tuple[str, str]] | None = None
+) -> list[tuple[float, str]]:
     """The alerts of a server's room that hears these scenes end to end.
+
+    `shown` gets each frame's status from the model, and the state that the room shows.
 
     The poses come from `predict`, which gives the same as a live step and is many times faster.
     """
@@ -126,6 +130,8 @@ def watched(model: Model, scenes: Iterable[Scene]) -> list[tuple[float, str]]:
             before = room.events
             reading = room.accept(frames, index, Pose(status, poses.keypoints[index], poses.radius[index]))
             raised += [(round(reading.time, 1), event.kind) for event in room.events if event not in before]
+            if shown is not None:
+                shown.append((status, reading.state))
         time += take.seconds
     return raised
 
@@ -143,6 +149,20 @@ def report_radio(folder: Path, seed: int, falls: int, minutes: int) -> None:
     for title, scenes in (("work", work_scenes), ("empty room", empty_scenes)):
         raised = watched(model, scenes(room, seed, minutes))
         print(f"Alerts in {minutes} simulated minutes of {title}: {len(raised)}", *raised)
+    report_lying(model, room, seed)
+
+
+def report_lying(model: Model, room: Room, seed: int, count: int = 12) -> None:
+    """Five minutes on the floor, after a fall or after lying down slowly."""
+    lost, empty_shares = 0, []
+    for number in range(count):
+        steps = [("walking", 5), ("falling" if number % 2 else "lying", 5), ("lying", 300)]
+        watched(model, [Scene(room, steps, person=number % room.people, seed=seed + number)], shown := [])
+        statuses, states = np.array(shown[-round(300 * room.rate) :]).T
+        lost += bool((states == "empty").any())
+        empty_shares.append(np.mean(statuses == "empty"))
+    print(f"People who lay still for five minutes and were ever shown as an empty room: {lost} of {count}")
+    print(f"  the model said so in {np.mean(empty_shares):.1%} of frames, at worst {max(empty_shares):.1%}")
 
 
 def main() -> None:

@@ -50,6 +50,7 @@ def mosquitto(need, tmp_path_factory):
     program = need(
         shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin"), "no Mosquitto"
     )
+    need(shutil.which("mosquitto_passwd"), "no mosquitto_passwd")
     folder, port = tmp_path_factory.mktemp("mosquitto"), free_port()
     write_certificate(pem := folder / "broker.pem")
     (users := folder / "users").write_text("plant:mqtt-secret\n")

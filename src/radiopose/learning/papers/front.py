@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 
 from radiopose.inference.card import Radio
-from radiopose.learning.features import amplitude
 from radiopose.learning.papers.saf import SparseAdaptiveFilter
 
 FITTED_FRAMES = 4000
@@ -16,7 +15,7 @@ def encode(radio: Tensor, kind: Radio) -> Tensor:
     """CSI as amplitudes, without each packet's gain unless that is coherent. Points stay as they are."""
     if kind.kind == "points":
         return radio
-    values = amplitude(radio, kind.phase)
+    values = torch.sqrt(radio[..., 0::2] ** 2 + radio[..., 1::2] ** 2) if kind.phase else radio
     return (
         values if kind.coherent else values / values.square().mean(-1, keepdim=True).sqrt().clamp(min=1e-20)
     )
