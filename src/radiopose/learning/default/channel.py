@@ -75,6 +75,10 @@ class Channel(nn.Module):
             now, before = self._mean(sample, sample.frames, ~empty), self.centre
         return torch.where(now == 0, 0, now - torch.where(before == 0, self.centre, before))
 
+    def size_of(self, shift: Tensor) -> float:
+        """Its root mean square, in the terms' own deviations."""
+        return float((shift * self.scale).square().mean().sqrt())
+
     def recentre(self, shift: Tensor) -> None:
         self.empty_centre.add_(shift * (self.empty_centre != 0))
         self.centre.add_(shift)

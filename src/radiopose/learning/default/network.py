@@ -69,9 +69,7 @@ class DefaultMethod(Method):
         self.out = nn.Linear(width, sum(self._outputs))
         self.register_buffer("mean_pose", torch.zeros(joints, body.axes))
         self.register_buffer("body_size", torch.ones(()))  # in the labels' unit
-        self.register_buffer(
-            "company_scale", torch.zeros(())
-        )  # from the logit of a second person to strangeness
+        self.register_buffer("company_scale", torch.zeros(()))  # a second person's logit to strangeness
         self.register_buffer("doubt", torch.zeros(()))  # the least strangeness
         self._adapting, self._empty_weight = False, 1.0
 
@@ -151,8 +149,8 @@ class DefaultMethod(Method):
         if not isinstance(self.stage, CsiStage):
             super().start_adapting(sample, labelled)
             return
-        channel, drift = self.stage.channel, self.drift(sample)
-        channel.recentre(channel.shift(sample, self._empty_frames(sample)))
+        channel = self.stage.channel
+        channel.recentre(shift := channel.shift(sample, self._empty_frames(sample)))
         if labelled:
             # The network itself stays as it is, so it forgets nothing that the new takes leave out.
             self._adapting = True
@@ -160,7 +158,7 @@ class DefaultMethod(Method):
             self.requires_grad_(False)
             channel.requires_grad_(True)
             channel.rescale(sample, RESCALE)
-        elif drift and drift > LARGEST_BLIND_DRIFT:
+        elif channel.size_of(shift) > LARGEST_BLIND_DRIFT:
             self.doubt.fill_(1.01)
             log.warning(
                 "The room has changed too much: frames will stay `unfamiliar` until adapted with labels."
@@ -170,8 +168,8 @@ class DefaultMethod(Method):
     def drift(self, sample: Batch) -> float | None:
         if not isinstance(self.stage, CsiStage):
             return None
-        shift = self.stage.channel.shift(sample, self._empty_frames(sample))
-        return float((shift * self.stage.channel.scale).square().mean().sqrt())
+        channel = self.stage.channel
+        return channel.size_of(channel.shift(sample, self._empty_frames(sample)))
 
     def _empty_frames(self, sample: Batch) -> Tensor:
         """(batch, time): those declared empty, or undeclared and seeming so."""

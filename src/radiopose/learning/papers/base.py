@@ -40,7 +40,7 @@ class PaperMethod(Method):
 
     def fit(self, sample: Batch) -> None:
         self.front.fit(sample.frames, sample.valid)
-        keypoints = sample.keypoints.masked_fill(sample.weight[..., None] == 0, torch.nan).flatten(0, 1)
+        keypoints = sample.known_keypoints.flatten(0, 1)
         centre = keypoints.nanmean(0)
         self.centre = torch.where(centre.isnan(), centre.nanmean(0), centre)
         self.scale = (keypoints - centre).square().nanmean().sqrt().clamp(min=1e-6)
